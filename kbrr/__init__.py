@@ -1,0 +1,50 @@
+"""kbrr: does this system use its knowledge more than that one, at what cost, and is the difference real?"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kbrr.api.running import run
+    from kbrr.api.scoring import compare, score
+    from kbrr.errors import InputError, KbrrError
+    from kbrr.metrics.base import MeanMetric
+    from kbrr.protocols import Generator, Metric, SetMetric
+    from kbrr.records import Example, Request, Response
+    from kbrr.report.report import Report
+
+__all__ = [
+    "Example",
+    "Generator",
+    "InputError",
+    "KbrrError",
+    "MeanMetric",
+    "Metric",
+    "Report",
+    "Request",
+    "Response",
+    "SetMetric",
+    "compare",
+    "run",
+    "score",
+]
+# Imported on first use, so that the command starts quickly.
+_HOMES = {
+    "api.running": ["run"],
+    "api.scoring": ["compare", "score"],
+    "errors": ["InputError", "KbrrError"],
+    "metrics.base": ["MeanMetric"],
+    "protocols": ["Generator", "Metric", "SetMetric"],
+    "records": ["Example", "Request", "Response"],
+    "report.report": ["Report"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"kbrr.{home}"), name)
+    raise AttributeError(f"module 'kbrr' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from kbrr.cli import main
+
+main()

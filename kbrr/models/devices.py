@@ -1,0 +1,77 @@
+"""Chooses the device, and fits batches to its memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+
+from kbrr.errors import KbrrError
+
+T = TypeVar("T")
+R = TypeVar("R")
+_CPU_WORKING_BYTES = 3 * 2**30
+_CPU_BATCH_TOKENS = 1024
+_BYTES_PER_SCORED_TOKEN = 2**19
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def working_bytes(device: torch.device) -> int:
+    """The memory that one batch may take."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0] // 2
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory() // 4
+    return _CPU_WORKING_BYTES
+
+
+def batch_tokens(device: torch.device) -> int:
+    """How many tokens to score at once. On a CPU, a batch that fits the cache is the fastest."""
+    return _CPU_BATCH_TOKENS if device.type == "cpu" else working_bytes(device) // _BYTES_PER_SCORED_TOKEN
+
+
+def padded(rows: Sequence[Sequence[int]], filler: int) -> torch.Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[filler] * (width - len(row))] for row in rows])
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def in_batches(
+    items: Sequence[T], cost: Callable[[T], int], budget: int, work: Callable[[Sequence[T]], R]
+) -> Iterator[tuple[Sequence[T], R]]:
+    """Run `work` on consecutive batches, each item costing as much as the dearest in its batch.
+
+    Running out of memory halves the budget and tries the same items again.
+    """
+    start = 0
+    while start < len(items):
+        end, dearest = start + 1, cost(items[start])
+        while end < len(items) and max(dearest, cost(items[end])) * (end - start + 1) <= budget:
+            end, dearest = end + 1, max(dearest, cost(items[end]))
+        try:
+            result = work(items[start:end])
+        except (RuntimeError, MemoryError) as error:
+            if not _is_out_of_memory(error):
+                raise
+            if end - start == 1:
+                raise KbrrError(
+                    "There is not enough memory for even one text", "Free some memory, then repeat the command."
+                ) from error
+            budget = dearest * (end - start) // 2
+            continue
+        yield items[start:end], result
+        start = end
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # Only CUDA has its own exception; the CPU and MPS allocators raise a plain RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        phrase in str(error) for phrase in ("out of memory", "can't allocate memory")
+    )

@@ -1,0 +1,104 @@
+"""Finds built-in and third-party parts through entry points, and imports each only when it is used."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, ValidationError, create_model
+
+from kbrr.errors import InputError, first_line, unknown_name
+from kbrr.progress import note
+from kbrr.storage import file_sha256
+
+Kind = Literal["corpus", "generator", "metric", "system", "task"]
+_GROUPS: dict[Kind, str] = {
+    "corpus": "kbrr.corpora",
+    "generator": "kbrr.generators",
+    "metric": "kbrr.metrics",
+    "system": "kbrr.systems",
+    "task": "kbrr.tasks",
+}
+
+
+def provider(point: EntryPoint) -> str:
+    return point.dist.name if point.dist else point.module
+
+
+@functools.cache
+def installed(kind: Kind) -> dict[str, EntryPoint]:
+    """Entry points by name. kbrr's own come first, so that no plugin can change a built-in's numbers."""
+    found: dict[str, EntryPoint] = {}
+    for point in sorted(entry_points(group=_GROUPS[kind]), key=lambda p: (provider(p) != "kbrr", p.name)):
+        first = found.setdefault(point.name, point)
+        if first.value != point.value:
+            note(f"Ignoring the {kind} {point.name!r} of {provider(point)}: {provider(first)} has that name.")
+    return found
+
+
+def load(kind: Kind, name: str) -> Any:
+    point = installed(kind).get(name)
+    if point is None:
+        raise unknown_name(kind, name, installed(kind))
+    try:
+        return point.load()
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"The {kind} plugin {name!r} of {provider(point)} is broken: {first_line(error)}",
+            f"Repair or uninstall {provider(point)}.",
+        ) from error
+
+
+@functools.cache
+def spec_files(kind: Literal["system", "task"]) -> dict[str, Path]:
+    """Specs by name. Each entry point gives a TOML file or a folder of them."""
+    files: dict[str, Path] = {}
+    for name in installed(kind):
+        try:
+            location = Path(load(kind, name))
+        except (InputError, TypeError) as error:
+            note(f"Skipping the {kind} plugin {name!r}. {error}")
+            continue
+        for path in sorted(location.glob("*.toml")) if location.is_dir() else [location]:
+            files.setdefault(path.stem, path)
+    return files
+
+
+def plugin_version(instance: object) -> dict[str, str]:
+    """A hash of a plugin's source file, so that what it made before an edit is not reused after it."""
+    module = type(instance).__module__
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if module.partition(".")[0] == "kbrr" or file is None or not Path(file).is_file():
+        return {}
+    return {"code": file_sha256(Path(file))[:16]}
+
+
+def describe(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ").replace("Value error, ", "")
+        for fault in error.errors()[:3]
+    )
+
+
+def construct(factory: Callable[..., Any], owner: str, settings: Mapping[str, Any], **offered: Any) -> Any:
+    """Call a factory with the user's settings, checked against its annotations, and what it asks for."""
+    parameters = inspect.signature(factory, eval_str=True).parameters
+    fields: dict[str, Any] = {
+        name: (
+            Any if parameter.annotation is parameter.empty else parameter.annotation,
+            ... if parameter.default is parameter.empty else parameter.default,
+        )
+        for name, parameter in parameters.items()
+        if name not in offered and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    }
+    config = ConfigDict(extra="forbid", arbitrary_types_allowed=True, protected_namespaces=())
+    try:
+        checked = create_model("Settings", __config__=config, **fields).model_validate(settings)
+    except ValidationError as error:
+        raise InputError(
+            f"Bad setting for {owner}: {describe(error)}", f"Its settings are: {', '.join(fields) or 'none'}."
+        ) from error
+    return factory(**dict(checked), **{name: value for name, value in offered.items() if name in parameters})

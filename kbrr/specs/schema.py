@@ -1,0 +1,123 @@
+"""What a task spec and a system spec may say."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=100)]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Corpus(Spec):
+    loader: str
+    splits: list[str] = Field(min_length=1)
+    default_split: str
+    train_split: str | None = None
+    valid_split: str | None = None
+    files: dict[str, str] = {}
+    settings: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _named_splits_exist(self) -> Self:
+        for split in (self.default_split, self.train_split, self.valid_split):
+            if split is not None and split not in self.splits:
+                raise ValueError(f"split {split!r} is not one of {self.splits}")
+        return self
+
+
+class Segment(Spec):
+    """A stretch of the model's input: a marker, then text that is cut and padded to `bucket` tokens."""
+
+    source: Literal["knowledge", "context"]
+    marker: str
+    bucket: PositiveInt
+    sections: list[str] | None = None
+    turns: PositiveInt | None = None
+    speakers: list[str] = []
+
+
+class Decoding(Spec):
+    max_tokens: PositiveInt
+    sample: bool = True
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    temperature: Positive = 1.0
+    beams: PositiveInt = 1
+    no_repeat_ngram: NonNegativeInt = 0
+
+
+class Profile(Spec):
+    """How one system steers the task's model. A segment that is not named keeps bias 1."""
+
+    bias: dict[str, Positive] = {}
+
+
+class Lora(Spec):
+    rank: PositiveInt
+    alpha: Positive
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+
+
+class Recipe(Spec):
+    base: str
+    learning_rate: Positive
+    epochs: Positive
+    batch_size: PositiveInt
+    accumulation: PositiveInt = 1
+    warmup_steps: NonNegativeInt = 0
+    schedule: Literal["linear", "inverse_sqrt", "constant_with_warmup"] = "linear"
+    max_grad_norm: Positive = 1.0
+    dropout: bool = True
+    precision: Literal["float32", "auto"] = "float32"
+    lora: Lora | None = None
+    at_least: dict[str, float] = {}
+    limit: PositiveInt | None = None
+    seed: int = 0
+
+
+class Scoring(Spec):
+    """How texts are prepared for scoring. It is the same for every system of the task."""
+
+    knowledge_tokens: dict[str, PositiveInt] = {}
+    tokenizer: str = "facebook/bart-base"
+    masked: bool = False
+
+
+class TaskSpec(Spec):
+    name: Name
+    description: str = ""
+    language: str = "en"
+    corpus: Corpus
+    metrics: list[str] = Field(min_length=1)
+    scoring: Scoring = Scoring()
+    seeds: PositiveInt = 5
+    reference_rows: list[str] = ["human", "copy", "generic"]
+    generic_reply: str = "That is interesting. I did not know that."
+    model: str | None = None
+    layout: dict[str, Segment] = {}
+    decoding: Decoding | None = None
+    profiles: dict[Name, Profile] = {}
+    recipes: dict[str, Recipe] = {}
+
+    @model_validator(mode="after")
+    def _profiles_can_run(self) -> Self:
+        if (self.profiles or self.recipes) and not (self.layout and self.decoding):
+            raise ValueError("profiles and recipes need [layout] and [decoding]")
+        for name, profile in self.profiles.items():
+            if unknown := profile.bias.keys() - self.layout.keys():
+                raise ValueError(f"profile {name!r} biases {sorted(unknown)}, but the segments are {list(self.layout)}")
+        return self
+
+
+class SystemSpec(Spec):
+    """Systems with equal `generator` and `settings` run as one job, and differ by `options`."""
+
+    name: Name
+    description: str = ""
+    generator: str
+    reference: bool = False
+    settings: dict[str, Any] = {}
+    options: dict[str, Any] = {}

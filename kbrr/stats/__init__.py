@@ -1,0 +1,1 @@
+"""Intervals and tests. This layer knows nothing of text."""

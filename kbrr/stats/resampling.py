@@ -1,0 +1,99 @@
+"""Intervals and tests over groups, for any score of summed statistics."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from kbrr.protocols import Floats
+
+Score = Callable[[Floats], Floats]
+
+MIN_GROUPS = 6
+"""With fewer groups, even the most extreme swap has p above 0.05."""
+ROUNDING = 1e-9
+_SWAPS_HELD = 4_000_000
+
+
+def sum_by_group(rows: Floats, groups: np.ndarray) -> Floats:
+    """One row of totals for each group that occurs, in the order of the groups' numbers."""
+    _, places = np.unique(groups, return_inverse=True)
+    return np.column_stack([np.bincount(places, column) for column in rows.T])
+
+
+def difference(first: Floats, second: Floats) -> Floats:
+    """The first less the second, where a difference at rounding level counts as none."""
+    gap = first - second
+    return np.where(np.abs(gap) <= ROUNDING * np.maximum(1, np.abs(first)), 0.0, gap)
+
+
+def paired(score: Score) -> Score:
+    """The difference in a score, from two systems' totals laid side by side."""
+    return lambda totals: difference(*map(score, np.split(totals, 2, axis=-1)))
+
+
+def jackknife_interval(groups: Floats, score: Score) -> tuple[float, float] | None:
+    """The 95% leave-one-group-out t interval around the score of all groups."""
+    if len(groups) < MIN_GROUPS:
+        return None
+    total = groups.sum(axis=0)
+    return interval_around(float(score(total)), score(_settled(total - groups)))
+
+
+def interval_around(value: float, leave_one_out: Floats) -> tuple[float, float] | None:
+    count = len(leave_one_out)
+    half_width = float(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * leave_one_out.var()))
+    if not np.isfinite(half_width):
+        return None
+    half_width = 0.0 if half_width <= ROUNDING else half_width
+    return value - half_width, value + half_width
+
+
+def draws_for(comparisons: int) -> int:
+    """Enough draws for the smallest p to survive Holm's correction."""
+    return max(10_000, 100 * comparisons)
+
+
+def randomisation_p(pairs: Sequence[tuple[Floats, Floats]], score: Score, draws: int) -> list[float | None]:
+    """Two-sided p for each pair of systems, from swapping their statistics group by group."""
+    found: dict[int, float] = {}
+    for count in {len(first) for first, _ in pairs if len(first) >= MIN_GROUPS}:
+        places = [place for place, (first, _) in enumerate(pairs) if len(first) == count]
+        p_values = _p_of_equal_sizes([pairs[place] for place in places], score, draws)
+        found |= dict(zip(places, p_values.tolist(), strict=True))
+    return [found.get(place) for place in range(len(pairs))]
+
+
+def _p_of_equal_sizes(pairs: Sequence[tuple[Floats, Floats]], score: Score, draws: int) -> Floats:
+    first_totals, second_totals = (np.array([pair[side].sum(axis=0) for pair in pairs]) for side in (0, 1))
+    first_scores = score(first_totals)
+    observed = np.abs(difference(first_scores, score(second_totals)))
+    threshold = observed - ROUNDING * np.maximum(1, np.abs(first_scores))
+    changes = np.hstack([second - first for first, second in pairs])
+    is_exact = len(changes) < draws.bit_length()
+    as_extreme = np.zeros(len(pairs))
+    for swaps in _every_swap(len(changes)) if is_exact else _random_swaps(*changes.shape, draws):
+        moved = (swaps @ changes).reshape(len(swaps), *first_totals.shape)
+        gaps = np.abs(score(_settled(first_totals + moved)) - score(_settled(second_totals - moved)))
+        as_extreme += (~(gaps < threshold)).sum(axis=0)  # An undefined score counts against rejecting.
+    return as_extreme / 2 ** len(changes) if is_exact else (as_extreme + 1) / (draws + 1)
+
+
+def _every_swap(groups: int) -> Iterator[Floats]:
+    for start in range(0, 2**groups, 1024):
+        numbers = np.arange(start, min(start + 1024, 2**groups))
+        yield (numbers[:, None] >> np.arange(groups) & 1).astype(float)
+
+
+def _random_swaps(groups: int, columns: int, draws: int) -> Iterator[Floats]:
+    """The draws depend only on the number of groups, not on what else is being compared."""
+    bits, words = np.random.PCG64(0), -(-groups // 64)
+    at_once = max(1, _SWAPS_HELD // max(groups, 8 * columns))
+    for start in range(0, draws, at_once):
+        raw = bits.random_raw((min(at_once, draws - start), words)).astype("<u8")
+        yield np.unpackbits(raw.view(np.uint8), axis=1, count=groups).astype(float)
+
+
+def _settled(totals: Floats) -> Floats:
+    """A count that should be zero must be exactly zero, as BLEU smooths only zeros."""
+    return np.where(np.abs(totals) < ROUNDING, 0.0, totals)

@@ -1,0 +1,1 @@
+"""Languages, words and sentences, with no model behind them."""

@@ -1,0 +1,40 @@
+"""Tells the language of a set of texts, which decides their tokenizer, stemmer and default models."""
+
+from collections.abc import Iterable
+
+import regex
+
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_LANGUAGES = ("ja", "zh", "th", "lo", "km", "my")
+_SCRIPT_LANGUAGES = {"Thai": "th", "Lao": "lo", "Khmer": "km", "Myanmar": "my", "Han": "zh"}
+_CHARACTERS_READ = 200_000
+_LETTERS_TO_TELL_LATIN_LANGUAGES = 100
+
+
+def detect_language(texts: Iterable[str]) -> str:
+    """An ISO 639-1 code. Text in plain ASCII, or too short to tell, counts as English."""
+    distinct = sorted(set(texts))
+    step = sum(map(len, distinct)) // _CHARACTERS_READ + 1
+    text = " ".join(distinct[::step])[: 2 * _CHARACTERS_READ]
+    if text.isascii():
+        return "en"
+    letters, latin = _count(r"\p{L}", text), _count(r"\p{Latin}", text)
+    # A character of these scripts says about as much as three Latin letters.
+    if 3 * _count(f"[{UNSPACED_SCRIPTS}]", text) > latin:
+        if 20 * _count(r"[\p{Hiragana}\p{Katakana}]", text) > _count(r"\p{Han}", text):
+            return "ja"
+        return _SCRIPT_LANGUAGES[max(_SCRIPT_LANGUAGES, key=lambda script: _count(rf"\p{{{script}}}", text))]
+    is_latin = 2 * latin >= letters
+    if is_latin and (letters < _LETTERS_TO_TELL_LATIN_LANGUAGES or letters == _count("[A-Za-z]", text)):
+        return "en"
+    return identify(text)
+
+
+def identify(text: str) -> str:
+    import py3langid
+
+    return py3langid.classify(text)[0]
+
+
+def _count(pattern: str, text: str) -> int:
+    return len(regex.findall(pattern, text))

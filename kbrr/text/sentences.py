@@ -1,0 +1,23 @@
+"""Splits text into sentences by rule, so that the result never depends on a model's version."""
+
+import regex
+
+_ABBREVIATIONS = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|Corp|Bros|vs|approx|No|Rs|ca"
+_BOUNDARY = regex.compile(
+    rf"""
+    (?<= [.!?] ["'”’)\]]? ) (?<! \b (?: {_ABBREVIATIONS} | [A-HJ-Zcv] | \p{{L}}\.\p{{L}} ) \. ) \s+
+    | (?<= [。！？] ) (?! [。！？」』）] ) \s*
+    | \s* \n \s*
+    """,
+    regex.VERBOSE,
+)
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    edges = [0, *(edge for boundary in _BOUNDARY.finditer(text) for edge in boundary.span()), len(text)]
+    spans = zip(edges[::2], edges[1::2], strict=True)
+    return [(start, end) for start, end in spans if text[start:end].strip()]
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end].strip() for start, end in sentence_spans(text)]
