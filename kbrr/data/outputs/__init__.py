@@ -1,0 +1,1 @@
+"""Reads responses that were made elsewhere, and joins them to their examples."""

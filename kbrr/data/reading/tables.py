@@ -1,0 +1,123 @@
+"""Rows from CSV, TSV and xlsx, streamed. The header is the first row that names a column kbrr knows."""
+
+import csv
+import itertools
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from kbrr.data.reading.rows import MAX_ROW_CHARACTERS, Row
+from kbrr.errors import InputError, first_few, first_line
+from kbrr.text_files import open_text
+
+IsKnown = Callable[[str], bool]
+Cells = tuple[int, Sequence[Any]]
+
+_DELIMITERS = ",\t;|"
+_TITLE_ROWS = 30
+
+
+def csv_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
+    csv.field_size_limit(MAX_ROW_CHARACTERS)
+    with open_text(path) as file:
+        head = list(itertools.islice(file, _TITLE_ROWS))
+        splits = {each: [next(csv.reader([line[:10_000]], delimiter=each)) for line in head] for each in _DELIMITERS}
+        headers = {each: _best_header(lines, is_known) for each, lines in splits.items()}
+        delimiter = max(headers, key=lambda each: headers[each][0])
+        header_line = headers[delimiter][1]
+        is_plain = delimiter == "\t" and _has_a_row_per_line(itertools.chain(head[header_line:], file))
+    with open_text(path) as file:
+        for _ in range(header_line):
+            file.readline()
+        cells = _plain_cells(file, header_line) if is_plain else _quoted_cells(file, delimiter, header_line, path)
+        yield from _under_header(cells, f"{path}, line", is_known)
+
+
+def xlsx_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
+    """The sheet that names the most known columns."""
+    import openpyxl
+
+    try:
+        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+    except (OSError, KeyError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path}: {first_line(error)}", "Save it again as xlsx or CSV.") from error
+    try:
+        headers = []
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs state a wrong size, which would hide rows.
+            head = [_sheet_cells(row) for row in sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)]
+            headers.append((*_best_header(head, is_known), sheet))
+        quality, header_line, sheet = max(headers, key=lambda header: header[0])
+        if len(alike := [each.title for other, _, each in headers if other == quality and quality[0]]) > 1:
+            raise InputError(
+                f"{path} has several sheets with these columns: {first_few(alike)}",
+                "Put all rows on one sheet, or save the one that you mean as its own file.",
+            )
+        rows = map(_sheet_cells, sheet.iter_rows(min_row=header_line + 1, values_only=True))
+        yield from _under_header(enumerate(rows, start=header_line + 1), f"{path}, row", is_known)
+    finally:
+        book.close()
+
+
+def _sheet_cells(row: Sequence[Any]) -> list[str]:
+    from openpyxl.utils.escape import unescape
+
+    return ["" if cell is None else unescape(str(cell)) for cell in row]
+
+
+def _best_header(lines: Sequence[Sequence[str]], is_known: IsKnown) -> tuple[tuple[int, int], int]:
+    """How well the likeliest header fits, and its place. With no known name, the first line that has text."""
+    known = [len({cell for cell in cells if is_known(cell)}) for cells in lines]
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in lines]
+    if not any(filled):
+        return (0, 0), 0
+    place = known.index(max(known)) if any(known) else next(n for n, count in enumerate(filled) if count)
+    return (known[place], filled[place]), place
+
+
+def _has_a_row_per_line(lines: Iterable[str]) -> bool:
+    """Tab-separated files are often unquoted, and a quotation mark is then only text."""
+    return len({line.count("\t") for line in lines if line.strip()}) == 1
+
+
+def _plain_cells(file: IO[str], skipped: int) -> Iterator[Cells]:
+    for number, line in enumerate(file, start=skipped + 1):
+        yield number, [_unquoted(cell) for cell in line.rstrip("\r\n").split("\t")]
+
+
+def _unquoted(cell: str) -> str:
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "")
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
+
+
+def _quoted_cells(file: IO[str], delimiter: str, skipped: int, path: Path) -> Iterator[Cells]:
+    reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {number}: cannot read this row ({error})",
+            'Check its length and quotation marks: inside a quoted cell, write " as "".',
+        ) from error
+
+
+def _under_header(rows: Iterator[Cells], place: str, is_known: IsKnown) -> Iterator[Row]:
+    number, cells = next(rows, (0, []))
+    header = [cell.strip() for cell in cells]
+    if repeated := {name for name in header if is_known(name) and header.count(name) > 1}:
+        raise InputError(f"{place} {number}: the column {first_few(repeated)} occurs twice", "Rename or remove one.")
+    for number, cells in rows:
+        stripped = [cell.strip().removeprefix("\ufeff") for cell in cells]
+        if not any(stripped) or stripped == header:
+            continue
+        if any(stripped[len(header) :]):
+            raise InputError(
+                f"{place} {number}: there are {len(cells)} cells under {len(header)} column names",
+                "Put quotation marks around text that contains the separator.",
+            )
+        content = {name: cell for name, cell in itertools.zip_longest(header, cells[: len(header)]) if name}
+        yield Row(f"{place} {number}", content, from_table=True)

@@ -1,0 +1,183 @@
+"""Topical-Chat: one example per turn from the sixth on, with one sentence of oracle knowledge."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import regex
+
+from kbrr.data.downloads import require
+from kbrr.errors import InputError, first_line
+from kbrr.locations import data_home
+from kbrr.records import Example
+from kbrr.text.sentences import sentences
+from kbrr.text_files import read_text
+
+_CONTEXT_TURNS = 5
+_LEAD_KINDS = ("shortened_wiki_lead_section", "summarized_wiki_lead_section")
+_ARTICLE_SECTIONS = ("AS1", "AS2", "AS3", "AS4")
+_BEGIN_SPACING = [
+    (regex.compile(r"& ?[lr]dquo ?;"), '"'),
+    (regex.compile(r"(?<=[($\[]) | (?=[)\];:%,?!]|\.(?!\w)|(?:['’](?:s|re|ve|ll|d|m)|n['’]t)\b)"), ""),
+    (regex.compile(r"(?<=\w) - (?=\w)"), "-"),
+    (regex.compile(r'" ([^"]+?) "'), r'"\1"'),
+]
+_MIN_POOL_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Turn:
+    conversation: str
+    index: int
+    context: tuple[str, ...]
+    content: Mapping[str, Any]
+
+    @property
+    def reader(self) -> tuple[str, str]:
+        return self.conversation, self.content["agent"]
+
+    def example(self, knowledge: str, similarity: float) -> Example:
+        fields = {
+            "turn": self.index + 1,
+            "similarity": round(similarity, 4),
+            "knowledge_source": ", ".join(self.content.get("knowledge_source", [])),
+            "turn_rating": self.content.get("turn_rating", ""),
+        }
+        return Example(
+            id=f"{self.conversation}:{self.index + 1}",
+            group=self.conversation,
+            context=self.context,
+            knowledge={"knowledge": knowledge},
+            references=(self.content["message"].strip(),),
+            fields=fields,
+        )
+
+
+def load_open(split: str) -> list[Example]:
+    """Knowledge from the speaker's Wikipedia leads and from the sentences that BEGIN published."""
+    turns = read_turns(split)
+    reading_sets = json.loads(require(f"topical-chat/reading_sets/pre-build/{split}.json").read_bytes())
+    wiki = json.loads(require("topical-chat/src/wiki/wiki.json").read_bytes())
+    leads = {(kind, number): sentences(text) for kind in _LEAD_KINDS for text, number in wiki[kind].items()}
+
+    def own_sentences(conversation: str, agent: str) -> list[str]:
+        sections = reading_sets[conversation][agent].values()
+        keys = [(kind, section[kind]) for section in sections for kind in _LEAD_KINDS if kind in section]
+        return [sentence for key in keys for sentence in leads[key]]
+
+    every_lead = [sentence for lead in leads.values() for sentence in lead]
+    return _closest_sentences(turns, own_sentences, shared=begin_pool(), background=every_lead)
+
+
+def load_built(split: str) -> list[Example]:
+    """Knowledge from the reading sets that the user built with their own Reddit credentials."""
+    path = data_home() / f"topical-chat/reading_sets/post-build/{split}.json"
+    if not path.exists():
+        raise InputError(
+            f"The task topical-chat needs the built reading sets, and {path} is missing",
+            "Build them as https://github.com/alexa/Topical-Chat describes (it takes Reddit credentials) and "
+            "copy them there, or use the task topical-chat-open, which needs no credentials.",
+        )
+    turns = read_turns(split)
+    enriched = data_home() / f"topical-chat/TopicalChatEnriched/{split}.json"
+    with _blaming(path):
+        reading_sets = json.loads(read_text(path))
+        if not enriched.exists():
+            return _closest_sentences(turns, lambda key, agent: _built_sentences(reading_sets[key], agent))
+    with _blaming(enriched):
+        annotations = json.loads(read_text(enriched))
+        return [_follow_pointer(turn, annotations, reading_sets[turn.conversation]) for turn in turns]
+
+
+def read_turns(split: str, first: int = _CONTEXT_TURNS) -> list[Turn]:
+    conversations = json.loads(require(f"topical-chat/conversations/{split}.json").read_bytes())
+    turns = []
+    for key, conversation in conversations.items():
+        messages = [turn["message"].strip() for turn in conversation["content"]]
+        for index in range(first, len(messages)):
+            context = tuple(messages[max(0, index - _CONTEXT_TURNS) : index])
+            turns.append(Turn(key, index, context, conversation["content"][index]))
+    return turns
+
+
+def begin_pool() -> list[str]:
+    """The distinct knowledge sentences of BEGIN's Topical-Chat dev file, with its token spacing undone."""
+    header, *lines = require("begin/topicalchat/begin_dev_tc.tsv").read_text(encoding="utf-8").split("\n")
+    column = header.split("\t").index("knowledge")
+    pool: dict[str, str] = {}
+    for text in dict.fromkeys(line.split("\t")[column] for line in lines if line):
+        for pattern, replacement in _BEGIN_SPACING:
+            text = pattern.sub(replacement, text)
+        for sentence in sentences(text):
+            if len(sentence.split()) >= _MIN_POOL_WORDS:
+                # The file spaces one sentence in several ways.
+                pool.setdefault(regex.sub(r"\W", "", sentence.lower()), sentence.lstrip("- "))
+    return list(pool.values())
+
+
+def _closest_sentences(
+    turns: Sequence[Turn],
+    own_sentences: Callable[[str, str], list[str]],
+    shared: Sequence[str] = (),
+    background: Sequence[str] = (),
+) -> list[Example]:
+    """Give each turn the candidate nearest to it by TF-IDF cosine. `background` only informs the IDF."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    own = {reader: own_sentences(*reader) for reader in dict.fromkeys(turn.reader for turn in turns)}
+    texts = list(dict.fromkeys([*shared, *background, *(text for each in own.values() for text in each)]))
+    row_of = {text: row for row, text in enumerate(texts)}
+    candidates = {reader: np.array([row_of[text] for text in (*each, *shared)]) for reader, each in own.items()}
+    vectorizer = TfidfVectorizer()
+    vectors = vectorizer.fit_transform(texts).T.tocsr()
+    examples = []
+    for start in range(0, len(turns), 1000):
+        chunk = turns[start : start + 1000]
+        similarities = (vectorizer.transform([turn.content["message"] for turn in chunk]) @ vectors).toarray()
+        for turn, row in zip(chunk, similarities, strict=True):
+            # Rounding lets the first of equal candidates win on every machine.
+            best = candidates[turn.reader][row[candidates[turn.reader]].round(9).argmax()]
+            examples.append(turn.example(texts[best], float(row[best])))
+    return examples
+
+
+def _lead(section: Mapping[str, Any]) -> str:
+    return next((section[kind] for kind in _LEAD_KINDS if kind in section), "")
+
+
+def _built_sentences(reading_set: Mapping[str, Any], agent: str) -> list[str]:
+    found = []
+    for section in reading_set[agent].values():
+        found += sentences(_lead(section)) + [fact.strip() for fact in section["fun_facts"] if fact]
+    for name in _ARTICLE_SECTIONS:
+        found += sentences(reading_set.get("article", {}).get(name, ""))
+    return found
+
+
+def _follow_pointer(turn: Turn, annotations: Mapping[str, Any], reading_set: Mapping[str, Any]) -> Example:
+    pointer = annotations[turn.conversation]["content"][turn.index]["gt_turn_ks"]
+    sections = reading_set["article" if pointer["ds"] == "article" else turn.content["agent"]]
+    section = sections[pointer["section"]]
+    if pointer["ds"] == "fun_facts":
+        text = section["fun_facts"][pointer["index"]]
+    else:
+        whole = section if pointer["ds"] == "article" else _lead(section)
+        text = whole[pointer["start_index"] : pointer["end_index"] + 1]
+    return turn.example(text.strip(), pointer["score"])
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} does not fit this split's conversations ({type(error).__name__}: {first_line(error)})",
+            "Build or download it again from the current Topical-Chat release.",
+        ) from error
