@@ -1,0 +1,1 @@
+"""Encoder-decoder models whose cross-attention is biased toward segments of the input."""

@@ -1,0 +1,91 @@
+"""The `seq2seq` generator: checks a spec, and says what decides its responses, without loading a model."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from kbrr.errors import InputError, unknown_name
+from kbrr.models.sources import resolve
+from kbrr.records import Request, Response
+from kbrr.specs.loading import merged, validated
+from kbrr.specs.schema import Decoding, Profile, Segment, SystemSpec, TaskSpec
+
+if TYPE_CHECKING:
+    from kbrr.generators.seq2seq.engine import Engine
+
+SUPPORTED_MODEL_TYPES = ("bart",)
+
+
+class Seq2Seq:
+    """The task's encoder-decoder model, steered by each system's profile."""
+
+    def __init__(
+        self,
+        task: TaskSpec,
+        model: str | None = None,
+        decoding: dict[str, Any] | None = None,
+        precision: Literal["float32", "float64", "bfloat16"] = "float32",
+        batch_rows: int | None = None,
+    ) -> None:
+        name = model or task.model
+        if name is None or task.decoding is None or not task.layout:
+            raise InputError(
+                f"The task {task.name} has no model to bias", "Give its spec a model, [layout] and [decoding]."
+            )
+        self.source = resolve(name)
+        self.layout: dict[str, Segment] = task.layout
+        self.decoding = validated(Decoding, merged(task.decoding.model_dump(), decoding or {}), "decoding")
+        self.precision = precision
+        self.batch_rows = batch_rows
+        self.deterministic = not self.decoding.sample
+        check_model(self.source.config(), name, self.decoding.max_tokens)
+
+    def signature(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            "model": self.source.identity,
+            "layout": {name: segment.model_dump(exclude_defaults=True) for name, segment in self.layout.items()},
+            "segment_order": list(self.layout),
+            "decoding": self.decoding.model_dump(),
+            "precision": self.precision,
+            "profile": self.profile(options).model_dump(exclude_defaults=True),
+        }
+
+    def curve(self, system: SystemSpec) -> tuple[str, float] | None:
+        """The family and strength of a profile that gives one bias to all its segments."""
+        bias = self.profile(system.options).bias
+        if len(strengths := set(bias.values())) != 1:
+            return None
+        family, _, suffix = system.name.rpartition("-")
+        strength = strengths.pop()
+        return family if suffix == f"{strength:g}" else "+".join(bias), strength
+
+    def profile(self, options: Mapping[str, Any]) -> Profile:
+        profile = validated(Profile, options, "options")
+        for name in profile.bias:
+            if name not in self.layout:
+                raise unknown_name("segment", name, self.layout)
+        return profile
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[Response]:
+        options = {request.system: request.options for request in requests}
+        profiles = {system: self.profile(each) for system, each in options.items()}
+        return self._engine.generate(requests, profiles, self.batch_rows)
+
+    @functools.cached_property
+    def _engine(self) -> "Engine":
+        from kbrr.generators.seq2seq.engine import Engine
+
+        return Engine(self.source, self.layout, self.decoding, self.precision)
+
+
+def check_model(config: Mapping[str, Any], name: str, max_tokens: int) -> None:
+    if config.get("model_type") not in SUPPORTED_MODEL_TYPES:
+        raise InputError(
+            f"kbrr cannot bias {name!r}, whose architecture is {config.get('model_type')!r}",
+            f"Use a model of type {' or '.join(SUPPORTED_MODEL_TYPES)}.",
+        )
+    if max_tokens + 1 > config.get("max_position_embeddings", float("inf")):
+        raise InputError(
+            f"decoding.max_tokens is {max_tokens}, and {name!r} has {config['max_position_embeddings']} positions",
+            "Lower it.",
+        )

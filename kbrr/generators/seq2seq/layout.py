@@ -1,0 +1,89 @@
+"""Lays an example out as a row of buckets. Padding is left out, and every token keeps its position."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from kbrr.errors import InputError
+from kbrr.records import Example
+from kbrr.specs.schema import Segment
+
+MARKER = -1
+"""The segment number of markers, BOS and EOS, which are never biased."""
+
+
+@dataclass
+class Encoded:
+    tokens: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    segments: list[int] = field(default_factory=list)
+    width: int = 0
+
+    def add(self, tokens: list[int], segment: int, bucket: int | None = None) -> None:
+        bucket = len(tokens) if bucket is None else bucket
+        kept = tokens[:bucket]
+        self.tokens += kept
+        self.positions += range(self.width, self.width + len(kept))
+        self.segments += [segment] * len(kept)
+        self.width += bucket
+
+
+def segment_text(example: Example, segment: Segment) -> str:
+    if segment.source == "context":
+        return example.context_text
+    if segment.sections is None:
+        return example.knowledge_text
+    if missing := [name for name in segment.sections if name not in example.knowledge]:
+        raise InputError(
+            f"The layout needs the knowledge section {missing[0]!r}, and example {example.id!r} has "
+            f"{list(example.knowledge)}",
+            "Correct the layout's `sections`, or the data.",
+        )
+    return " ".join(example.knowledge[name] for name in segment.sections)
+
+
+class Layout:
+    """Boundaries are positions, never text, so nothing that a user writes can move one."""
+
+    def __init__(self, segments: Mapping[str, Segment], tokenizer: Any, max_positions: int | None) -> None:
+        self.segments = dict(segments)
+        self.tokenizer = tokenizer
+        self._opening = [] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id]
+        self.tokenize = functools.lru_cache(maxsize=4096)(self._tokenize)
+        sections = {name: "" for segment in segments.values() for name in segment.sections or []}
+        self.width = self.encode(Example("", "", knowledge=sections)).width
+        if max_positions is not None and self.width > max_positions:
+            raise InputError(
+                f"The layout takes {self.width} positions, and the model has {max_positions}", "Use smaller buckets."
+            )
+
+    def encode(self, example: Example) -> Encoded:
+        encoded = Encoded()
+        encoded.add(self._opening, MARKER)
+        for number, segment in enumerate(self.segments.values()):
+            encoded.add(self.tokenize(segment.marker), MARKER)
+            if segment.turns is None:
+                encoded.add(self.tokenize(segment_text(example, segment)), number, segment.bucket)
+            else:
+                self._add_turns(encoded, example, segment, segment.turns, number)
+        encoded.add([self.tokenizer.eos_token_id], MARKER)
+        return encoded
+
+    def target(self, response: str, max_tokens: int) -> list[int]:
+        """A cut response gets no EOS: the model should not learn to stop in mid-sentence."""
+        tokens = self.tokenizer.encode(response.strip(), add_special_tokens=False)
+        return self._opening + [*tokens, self.tokenizer.eos_token_id][:max_tokens]
+
+    def _add_turns(self, encoded: Encoded, example: Example, segment: Segment, slots: int, number: int) -> None:
+        # A short dialogue leaves the first slots empty, so its last turn is where the model expects it.
+        turns = [""] * slots + list(example.context)
+        for slot, turn in enumerate(turns[-slots:]):
+            speaker = segment.speakers[slot % len(segment.speakers)] if segment.speakers and turn else ""
+            marker = self.tokenize(speaker)[: segment.bucket]
+            encoded.add(marker, MARKER)
+            encoded.add(self.tokenize(turn), number, segment.bucket - len(marker))
+
+    def _tokenize(self, text: str) -> list[int]:
+        text = " ".join(text.split())
+        return self.tokenizer.encode(f" {text}", add_special_tokens=False) if text else []
