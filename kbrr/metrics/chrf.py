@@ -1,0 +1,51 @@
+"""Corpus chrF++, equal to sacrebleu's."""
+
+import string
+from collections.abc import Sequence
+
+import numpy as np
+
+from kbrr.metrics.base import SidedMetric, Targets, each_pair, ratio
+from kbrr.metrics.ngrams import pack_characters, pair_counts, word_packer
+from kbrr.protocols import Floats
+
+_CHARACTER_ORDERS, _WORD_ORDERS, _BETA = 6, 2, 2
+_PUNCTUATION = frozenset(string.punctuation)
+
+
+class Chrf(SidedMetric):
+    """Corpus chrF++."""
+
+    width = 3 * (_CHARACTER_ORDERS + _WORD_ORDERS)
+    signature = f"nc:{_CHARACTER_ORDERS}|nw:{_WORD_ORDERS}|beta:{_BETA}|case:mixed|space:no"
+
+    def compare(self, responses: Sequence[str], targets: Sequence[Targets]) -> Floats:
+        repeated, texts, starts = each_pair(responses, targets)
+        by_character = pair_counts(repeated, texts, pack_characters, _CHARACTER_ORDERS)
+        by_word = pair_counts(repeated, texts, word_packer(_chrf_words), _WORD_ORDERS)
+        own, wanted, shared = (np.hstack(both) for both in zip(by_character, by_word, strict=True))
+        rows = np.hstack([np.where(wanted > 0, own, 0), wanted, shared]).astype(float)
+        if len(rows) == len(responses):
+            return rows
+        scores = np.split(self.score(rows), starts[1:])
+        return rows[[start + int(each.argmax()) for start, each in zip(starts, scores, strict=True)]]
+
+    def score(self, totals: Floats) -> Floats:
+        own, wanted, shared = np.split(totals, 3, axis=-1)
+        orders = ((own > 0) & (wanted > 0)).sum(axis=-1)
+        precision = ratio(ratio(shared, own).sum(axis=-1), orders)
+        recall = ratio(ratio(shared, wanted).sum(axis=-1), orders)
+        return 100 * ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
+
+
+def _chrf_words(text: str) -> list[str]:
+    """chrF++ splits one punctuation mark off a word: the last character, or else the first."""
+    tokens: list[str] = []
+    for word in text.split():
+        if word[-1] in _PUNCTUATION and len(word) > 1:
+            tokens += word[:-1], word[-1]
+        elif word[0] in _PUNCTUATION and len(word) > 1:
+            tokens += word[0], word[1:]
+        else:
+            tokens.append(word)
+    return tokens
