@@ -1,0 +1,1 @@
+"""Turns per-response statistics into findings."""

@@ -1,0 +1,1 @@
+"""The functions behind both the command line and `import kbrr`."""

@@ -1,0 +1,58 @@
+"""`kbrr.run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kbrr.analysis.breakdowns import slices_by
+from kbrr.analysis.findings import analyse
+from kbrr.analysis.pairing import baseline_pairs
+from kbrr.api.options import as_list, checked_missing, metric_list
+from kbrr.data.corpora import load_split
+from kbrr.errors import InputError
+from kbrr.report.report import Report
+from kbrr.runs.bench import bench, choose_systems
+from kbrr.runs.run import Missing, System, SystemRecord
+from kbrr.specs.loading import load_task
+
+
+def run(
+    task: str | Path = "demo",
+    systems: str | Sequence[str] = (),
+    *,
+    split: str | None = None,
+    limit: int | None = None,
+    seeds: int | None = None,
+    metrics: str | Sequence[str] | None = None,
+    model: str | Path | None = None,
+    baseline: str | None = None,
+    by: str | Sequence[str] = (),
+    chance: bool = False,
+    missing: Missing = "error",
+    out: str | Path | None = None,
+) -> Report:
+    """Generate with `systems` (by default the task's profiles), and score them. Repeat the call to resume."""
+    spec = load_task(task)
+    if model is not None:
+        spec = spec.model_copy(update={"model": str(model)})
+    if seeds is not None and seeds < 1:
+        raise InputError(f"The number of seeds is {seeds}", "Ask for at least one.")
+    chosen = choose_systems(spec, as_list(systems))
+    names = metric_list(metrics or spec.metrics, chance)
+    examples = list(load_split(spec, split, limit))
+    # Mistakes in how the results are to be shown are found before the long work, not after it.
+    baseline_pairs({each.name: System(SystemRecord(signature={}), (), each.name) for each in chosen}, baseline)
+    for field in as_list(by):
+        slices_by(field, examples, spec.language)
+    with bench(
+        spec,
+        chosen,
+        examples,
+        split=split,
+        seeds=seeds or spec.seeds,
+        metrics=names,
+        missing=checked_missing(missing),
+        out=None if out is None else Path(out),
+    ) as scored:
+        report = Report(analyse(scored, baseline, as_list(by)))
+        report.save_beside_run(scored.run.folders[0])
+    return report

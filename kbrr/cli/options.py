@@ -1,0 +1,62 @@
+"""Options that several commands share, and printing a report as they ask."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from kbrr.report.layout import Depth
+    from kbrr.report.report import Report
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+class MissingRule(StrEnum):
+    error = "error"
+    empty = "empty"
+    skip = "skip"
+
+
+Split = Annotated[str | None, Option(help="The task's split, if not its default.")]
+Limit = Annotated[int | None, Option(min=1, help="Use a fixed sample of this size, spread over groups.")]
+Metrics = Annotated[str | None, Option(metavar="A,B", help="Metric names; `kbrr list` shows them.")]
+Baseline = Annotated[str | None, Option(help="Compare with this system. By default `unbiased`, else the first.")]
+By = Annotated[
+    list[str] | None, Option(metavar="FIELD", help="Break down by an example field, `group` or `knowledge_length`.")
+]
+Chance = Annotated[bool, Option("--chance", help="Add the chance level of each _k and _src metric.")]
+Missing = Annotated[MissingRule, Option(help="Refuse missing and failed responses, score them as empty, or skip them.")]
+Out = Annotated[Path | None, Option(help="The run folder. By default one in ./runs, named after the settings.")]
+Fields = Annotated[list[str] | None, Option("--field", metavar="FIELD=COLUMN", help="Say which column holds a field.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+FormatChoice = Annotated[Format, Option("--format", help="How to print the results.")]
+Details = Annotated[bool, Option("--details", help="Show every test, effect size and signature.")]
+PerExample = Annotated[Path | None, Option(metavar="FILE", help="Write each response's scores as JSON Lines.")]
+
+
+def print_report(report: "Report", form: Format, as_json: bool, depth: "Depth", per_example: Path | None) -> None:
+    if per_example is not None:
+        import jsonlines
+
+        from kbrr.report.exports import per_response_rows
+        from kbrr.storage import replacing
+
+        with replacing(per_example) as draft, jsonlines.open(draft, "w") as writer:
+            writer.write_all(per_response_rows(report.findings))
+    if as_json or form is Format.json:
+        sys.stdout.write(report.to_json())
+    elif form is Format.csv:
+        sys.stdout.write(report.to_csv())
+    elif form is Format.table:
+        report.show(depth)
+    else:
+        sys.stdout.write(report.to_markdown(depth) if form is Format.markdown else report.to_latex(depth))

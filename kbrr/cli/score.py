@@ -1,0 +1,93 @@
+"""`kbrr score` and `kbrr compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kbrr.cli import options
+from kbrr.cli.options import Format, MissingRule
+
+
+def score(
+    files: Annotated[list[Path], Argument(help="JSONL, JSON, CSV, TSV, xlsx, text, or batch results.")],
+    task: Annotated[str | None, Option(help="Join the responses to this task's examples, by id.")] = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    examples: Annotated[Path | None, Option(help="Join the responses to the examples in this file.")] = None,
+    knowledge: Annotated[Path | None, Option(help="A text file with each example's knowledge on a line.")] = None,
+    reference: Annotated[list[Path] | None, Option(help="The same for references. Repeat for more.")] = None,
+    context: Annotated[Path | None, Option(help="The same for reviews or dialogues.")] = None,
+    group: Annotated[Path | None, Option(help="The same for group names.")] = None,
+    field: options.Fields = None,
+    lm_eval_filter: Annotated[str | None, Option("--filter", help="Which filter of an lm-eval log to read.")] = None,
+    language: Annotated[str | None, Option(help="A code such as en, de or ja. By default it is detected.")] = None,
+    metrics: options.Metrics = None,
+    missing: options.Missing = MissingRule.error,
+    ignore_unknown: Annotated[bool, Option("--ignore-unknown", help="Count and skip unknown ids.")] = False,
+    baseline: options.Baseline = None,
+    by: options.By = None,
+    chance: options.Chance = False,
+    out: options.Out = None,
+    per_example: options.PerExample = None,
+    details: options.Details = False,
+    form: options.FormatChoice = Format.table,
+    as_json: options.Json = False,
+) -> None:
+    """Score responses that were made elsewhere."""
+    from kbrr.api import scoring
+    from kbrr.data.reading.columns import parse_choices
+    from kbrr.errors import InputError
+
+    inputs = [path for path in (*files, examples, knowledge, *(reference or ()), context, group) if path]
+    if per_example and per_example.resolve() in [path.resolve() for path in inputs]:
+        raise InputError(f"--per-example would overwrite the input {per_example}", "Name another file.")
+    report = scoring.score(
+        files,
+        task=task,
+        split=split,
+        limit=limit,
+        examples=examples,
+        knowledge=knowledge,
+        references=reference or None,
+        contexts=context,
+        groups=group,
+        metrics=metrics,
+        language=language,
+        fields=parse_choices(field or ()),
+        lm_eval_filter=lm_eval_filter,
+        missing=missing.value,
+        ignore_unknown=ignore_unknown,
+        baseline=baseline,
+        by=by or (),
+        chance=chance,
+        out=out or True,
+    )
+    options.print_report(report, form, as_json, "details" if details else "scores", per_example)
+
+
+def compare(
+    runs: Annotated[list[Path], Argument(help="Run folders from `kbrr bench run` or `kbrr score`.")],
+    baseline: options.Baseline = None,
+    metrics: options.Metrics = None,
+    system: Annotated[list[str] | None, Option(help="Keep only this system. Repeat for more.")] = None,
+    by: options.By = None,
+    chance: options.Chance = False,
+    largest: Annotated[
+        int, Option(min=0, metavar="N", help="List the N examples that differ most on the first metric.")
+    ] = 0,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Save a plot of score against bias.")] = None,
+    per_example: options.PerExample = None,
+    details: options.Details = False,
+    form: options.FormatChoice = Format.table,
+    as_json: options.Json = False,
+) -> None:
+    """Compare the systems of one or more runs."""
+    from kbrr.api import scoring
+
+    report = scoring.compare(
+        *runs, baseline=baseline, metrics=metrics, systems=system or (), by=by or (), chance=chance, largest=largest
+    )
+    if plot is not None:
+        report.plot(plot)
+    options.print_report(report, form, as_json, "details" if details else "differences", per_example)

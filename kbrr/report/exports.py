@@ -1,0 +1,92 @@
+"""Findings as data: JSON, flat rows, CSV, and one row per response."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from kbrr.analysis.comparing import finite
+from kbrr.analysis.findings import Findings, response_counts
+from kbrr.analysis.results import Comparison
+from kbrr.analysis.samples import response_scores
+from kbrr.report.notes import notes_on
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_DIFFERENCE_COLUMNS = {
+    "baseline": "baseline",
+    "delta": "delta",
+    "delta_low": "low",
+    "delta_high": "high",
+    **{name: name for name in ("p", "p_adjusted", "wilcoxon_p", "ttest_p", "cohens_d")},
+}
+
+
+def as_dict(findings: Findings) -> dict[str, Any]:
+    scored = findings.scored
+    return _comparison(findings.overall) | {
+        "setting": scored.run.setting.model_dump(mode="json"),
+        "responses": {name: response_counts(system) for name, system in scored.systems.items()},
+        "reference_rows": [name for name, system in scored.run.systems.items() if system.record.reference],
+        "breakdowns": {
+            field: {label: _comparison(comparison) for label, comparison in slices.items()}
+            for field, slices in findings.breakdowns.items()
+        },
+        "largest_differences": [asdict(each) for each in findings.extremes],
+        "notes": notes_on(findings),
+    }
+
+
+def flat_rows(findings: Findings) -> list[dict[str, Any]]:
+    """One row per system and metric, then the same for each slice, then one per listed example."""
+    slices = [(field, *item) for field, own in findings.breakdowns.items() for item in own.items()]
+    rows = []
+    for field, label, comparison in [(None, None, findings.overall), *slices]:
+        for system, estimates in comparison.estimates.items():
+            for metric, estimate in estimates.items():
+                found = comparison.difference(system, metric)
+                row: dict[str, Any] = {"by": field, "slice": label} if slices else {}
+                row |= {"system": system, "metric": metric}
+                row |= {name: getattr(estimate, name) for name in ("value", "low", "high", "seed_sd", "n")}
+                row |= {column: found and getattr(found, name) for column, name in _DIFFERENCE_COLUMNS.items()}
+                equal = found and found.at_equal_length
+                rows.append(row | {"delta_at_equal_length": equal and equal.delta, "signature": estimate.signature})
+    return rows + [asdict(each) for each in findings.extremes]
+
+
+def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow(
+            {
+                name: f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+                for name, value in row.items()
+            }
+        )
+    return text.getvalue()
+
+
+def per_response_rows(findings: Findings) -> Iterator[dict[str, Any]]:
+    """A metric that scores a whole set is None here."""
+    scored = findings.scored
+    metrics = [scored.metrics[name] for name in scored.run.metrics]
+    for name, system in scored.systems.items():
+        scores = {metric.name: response_scores(system, metric) for metric in metrics if metric.is_additive}
+        for place in system.places.argsort(kind="stable").tolist():
+            response = system.responses[place]
+            values = {each.name: finite(scores[each.name][place]) if each.is_additive else None for each in metrics}
+            row = {"system": name, "id": response.id, "seed": response.seed}
+            yield row | values | {"response": response.text, "status": response.status}
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "systems": {
+            system: {metric: asdict(estimate) for metric, estimate in estimates.items()}
+            for system, estimates in comparison.estimates.items()
+        },
+        "comparisons": [asdict(each) for each in comparison.differences],
+    }

@@ -1,0 +1,77 @@
+"""Writes a document as Markdown, LaTeX or HTML, in which users' text stays text."""
+
+import functools
+import re
+import string
+from collections.abc import Callable
+from typing import Any
+
+import jinja2
+from markupsafe import escape
+
+from kbrr.progress import printable
+from kbrr.report.table import Document
+
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "†": r"$\dagger$",
+}
+_MARKDOWN = {character: f"\\{character}" for character in "\\`*[]|~$#"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# An underscore inside a word is no emphasis, and metric names are easier to read without a backslash.
+_LOOSE_UNDERSCORE = re.compile(
+    f"(?<![^\\s{re.escape(string.punctuation)}])_|_(?![^\\s{re.escape(string.punctuation)}])"
+)
+
+
+def latex_text(value: Any) -> str:
+    return _one_line(value).translate(str.maketrans(_LATEX))
+
+
+def markdown_text(value: Any) -> str:
+    return _LOOSE_UNDERSCORE.sub(r"\\_", _one_line(value).translate(str.maketrans(_MARKDOWN)))
+
+
+def to_markdown(document: Document) -> str:
+    return render("document.md", document=document)
+
+
+def to_latex(document: Document) -> str:
+    return render("document.tex", document=document)
+
+
+def to_html(document: Document) -> str:
+    return render("document.html", document=document)
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment(template.rpartition(".")[2]).get_template(template).render(context)
+
+
+def _one_line(value: Any) -> str:
+    return " ".join(printable(str(value)).split())
+
+
+@functools.cache
+def _environment(suffix: str) -> jinja2.Environment:
+    """Every value that a template prints is escaped, so none can be forgotten."""
+    escapers: dict[str, Callable[[Any], str]] = {"md": markdown_text, "tex": latex_text, "html": escape}
+    # LaTeX is full of braces and percent signs.
+    brackets = ("<%", "%>", "<<", ">>", "<#", "#>") if suffix == "tex" else ()
+    return jinja2.Environment(
+        *brackets,  # type: ignore[arg-type]
+        loader=jinja2.PackageLoader("kbrr.report"),
+        finalize=escapers[suffix],
+        autoescape=suffix == "html",
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )

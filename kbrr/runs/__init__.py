@@ -1,0 +1,1 @@
+"""A run: its folder, and generating and scoring into it."""

@@ -1,0 +1,89 @@
+"""Runs systems on a task: generates what its folder lacks, then scores."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from kbrr.errors import InputError, KbrrError
+from kbrr.progress import note, progress
+from kbrr.records import Example
+from kbrr.runs.folder import RunFolder, default_path, open_folder
+from kbrr.runs.generation import Job, plan_jobs, signatures
+from kbrr.runs.run import Missing, Setting
+from kbrr.runs.scoring import ScoredRun, Scorer
+from kbrr.specs.loading import load_system
+from kbrr.specs.schema import SystemSpec, TaskSpec
+
+
+def choose_systems(task: TaskSpec, names: Sequence[str]) -> list[SystemSpec]:
+    """The named systems, or else the task's profiles, and then its reference rows."""
+    systems: dict[str, SystemSpec] = {}
+    for name in [*(names or task.profiles), *task.reference_rows]:
+        system = load_system(name, task)
+        if systems.setdefault(system.name, system) != system:
+            raise InputError(f"Two systems are named {system.name!r}", "Give one another `name` in its spec.")
+    return list(systems.values())
+
+
+def answerable(systems: Sequence[SystemSpec], examples: Sequence[Example]) -> list[SystemSpec]:
+    """The `human` row needs a gold response for every example."""
+    has_gold = all(example.references for example in examples)
+    return [system for system in systems if has_gold or system.generator != "human"]
+
+
+@contextmanager
+def bench(
+    task: TaskSpec,
+    systems: Sequence[SystemSpec],
+    examples: Sequence[Example],
+    *,
+    split: str | None,
+    seeds: int,
+    metrics: Sequence[str],
+    missing: Missing,
+    out: Path | None,
+) -> Iterator[ScoredRun]:
+    """Yield the scored run, while its folder is still held."""
+    systems = answerable(systems, examples)
+    jobs = plan_jobs(task, systems, seeds)
+    planned = {name: record for job in jobs for name, record in job.records().items()}
+    records = {each.name: planned[each.name].model_copy(update={"missing": missing}) for each in systems}
+    setting = Setting.of_task(task, split, examples)
+    scorer = Scorer(setting, examples, metrics)
+    wanted = _profile_signatures(task, jobs) | signatures(records)
+    path = out or default_path(f"{task.name}-{setting.split}", setting, wanted)
+    with open_folder(path, setting, examples, wanted) as folder:
+        note(f"Run folder: {path}")
+        folder.record({name: record.model_copy(update={"seeds": []}) for name, record in records.items()})
+        for job in jobs:
+            _generate(job, examples, folder, missing)
+            folder.record({system.name: records[system.name] for system in job.systems})
+        scored = scorer.score(folder.run(examples, records, metrics), save_to=path)
+        folder.record({}, metrics)
+        yield scored
+
+
+def _profile_signatures(task: TaskSpec, jobs: Sequence[Job]) -> dict[str, dict[str, object]]:
+    """Profiles in one folder must share a model, even those that this command does not name."""
+    profiles = [load_system(name, task) for name in task.profiles]
+    job = next((job for job in jobs if any(system in profiles for system in job.systems)), None)
+    return {profile.name: job.signature(profile) for profile in profiles} if job else {}
+
+
+def _generate(job: Job, examples: Sequence[Example], folder: RunFolder, missing: Missing) -> None:
+    requests = job.requests(examples, folder.is_answered)
+    if not requests:
+        return
+    failures = []
+    with folder.saving() as save, progress(f"Generating with {job.systems[0].generator}", len(requests)) as advance:
+        for response in job.responses(requests):
+            save(response)
+            advance(1)
+            if response.status == "failed":
+                failures.append(response)
+    if failures and missing == "error":
+        reason = failures[0].details.get("reason", "no reason given")
+        raise KbrrError(
+            f"{len(failures):,} of {len(requests):,} requests failed ({reason})",
+            "The others are saved. Repeat the command to ask again for these, or pass --missing empty or skip.",
+        )

@@ -1,0 +1,94 @@
+"""Makes a run of responses that were generated elsewhere."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from kbrr.errors import InputError
+from kbrr.metrics.base import SIDES, targets_of
+from kbrr.metrics.names import parse
+from kbrr.progress import note
+from kbrr.records import Example, Response
+from kbrr.runs.bench import answerable
+from kbrr.runs.folder import default_path, open_folder
+from kbrr.runs.generation import plan_jobs, signatures
+from kbrr.runs.run import Missing, Run, Setting, System, SystemRecord
+from kbrr.runs.scoring import ScoredRun, Scorer, completed
+from kbrr.specs.loading import load_system
+from kbrr.specs.schema import TaskSpec
+from kbrr.storage import fingerprint_all
+from kbrr.text.language import detect_language
+
+# Lexical only: a first score should need no download.
+_STANDALONE_METRICS = (
+    *("rouge1_k", "precision_k", "recall_k", "chrf_k", "bleu_tg", "chrf_tg", "rougeL_tg"),
+    *("self_bleu", "duplicates", "length"),
+)
+
+
+def outside_systems(responses: Mapping[str, Sequence[Response]], missing: Missing) -> dict[str, System]:
+    systems = {}
+    for name, own in responses.items():
+        content = fingerprint_all(sorted((each.id, each.seed, each.text, each.status) for each in own))
+        seeds = sorted({each.seed for each in own})
+        systems[name] = System(SystemRecord(signature={"responses": content}, seeds=seeds, missing=missing), own, name)
+    return systems
+
+
+def task_run(
+    task: TaskSpec,
+    split: str | None,
+    examples: Sequence[Example],
+    systems: Mapping[str, System],
+    metrics: Sequence[str] | None,
+) -> Run:
+    rows = answerable([load_system(name, task) for name in task.reference_rows], examples)
+    rows = [row.model_copy(update={"name": f"{row.name} (reference)"}) if row.name in systems else row for row in rows]
+    references = {}
+    for job in plan_jobs(task, rows, seeds=1):
+        responses = list(job.responses(job.requests(examples, lambda *_: False)))
+        for name, record in job.records().items():
+            references[name] = System(record, [each for each in responses if each.system == name], name)
+    return Run(Setting.of_task(task, split, examples), examples, {**systems, **references}, metrics or task.metrics)
+
+
+def standalone_run(
+    examples: Sequence[Example], systems: Mapping[str, System], metrics: Sequence[str] | None, language: str | None
+) -> Run:
+    # The examples decide the language, so that no system's replies can change how the others are scored.
+    texts = {side: [text for example in examples for text in targets_of(example, side)] for side in SIDES}
+    language = language or detect_language(texts["tg"] or [*texts["k"], *texts["src"]])
+    usable = [name for name in metrics or _STANDALONE_METRICS if (side := parse(name).side) is None or texts[side]]
+    for name in metrics or ():
+        if name not in usable and (side := parse(name).side):
+            raise InputError(
+                f"{name} needs the {SIDES[side]}, and no example has one",
+                f"Add a `{SIDES[side]}` column, or name it: --field {SIDES[side]}=COLUMN",
+            )
+    return Run(Setting.of(examples, language), examples, systems, usable)
+
+
+@contextmanager
+def scored_outside(run: Run, out: Path | None, keep: bool) -> Iterator[ScoredRun]:
+    """Yield the scored run. It is saved in `out`, or with `keep` in a folder named after its settings."""
+    for name, system in run.systems.items():
+        completed(name, system, run.examples)
+    scorer = Scorer(run.setting, run.examples, run.metrics)
+    if out is None and not keep:
+        yield scorer.score(run)
+        return
+    records = {name: system.record for name, system in run.systems.items()}
+    stem = f"{run.setting.task}-{run.setting.split}" if run.setting.task else "scored"
+    path = out or default_path(stem, run.setting, signatures(records))
+    with open_folder(path, run.setting, run.examples, signatures(records)) as folder:
+        note(f"Run folder: {path}")
+        folder.record({name: record.model_copy(update={"seeds": []}) for name, record in records.items()})
+        with folder.saving() as save:
+            for system in run.systems.values():
+                for response in system.responses:
+                    save(response)
+        folder.record(records)
+        scored = scorer.score(replace(run, folders=[path]), save_to=path)
+        folder.record({}, run.metrics)
+        yield scored

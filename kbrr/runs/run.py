@@ -1,0 +1,74 @@
+"""A run's contents, whether they came from a generator, a file or a folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from kbrr.data.corpora import examples_fingerprint
+from kbrr.records import Example, Response
+from kbrr.specs.schema import Scoring, Spec, TaskSpec
+
+Missing = Literal["error", "empty", "skip"]
+
+
+class Setting(Spec):
+    """What all systems of a run share."""
+
+    task: str | None
+    split: str | None
+    examples: int
+    examples_fingerprint: str
+    language: str
+    scoring: Scoring = Scoring()
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], language: str) -> "Setting":
+        ordered = sorted(examples, key=lambda example: example.id)
+        return cls(
+            task=None,
+            split=None,
+            examples=len(examples),
+            examples_fingerprint=examples_fingerprint(ordered),
+            language=language,
+        )
+
+    @classmethod
+    def of_task(cls, task: TaskSpec, split: str | None, examples: Sequence[Example]) -> "Setting":
+        named = {"task": task.name, "split": split or task.corpus.default_split, "scoring": task.scoring}
+        return cls.of(examples, task.language).model_copy(update=named)
+
+    def evaluation(self) -> dict[str, Any]:
+        """The part that must be equal for two runs to be compared."""
+        return self.model_dump(exclude={"task", "split"})
+
+
+class SystemRecord(Spec):
+    signature: dict[str, Any]
+    """The generation signature: a saved response is reused only under an equal one."""
+    description: str = ""
+    reference: bool = False
+    seeds: list[int] = []
+    """The seeds that are finished."""
+    missing: Missing = "error"
+    curve: tuple[str, float] | None = None
+    """The family of settings that the system belongs to, and its strength."""
+
+
+@dataclass(frozen=True)
+class System:
+    record: SystemRecord
+    responses: Sequence[Response]
+    own_name: str
+    origin: str = ""
+    """The task or folder that it came from, where runs are merged."""
+
+
+@dataclass(frozen=True)
+class Run:
+    setting: Setting
+    examples: Sequence[Example]
+    systems: Mapping[str, System]
+    metrics: Sequence[str]
+    folders: Sequence[Path] = field(default_factory=tuple)
+    """Where scores of these responses may already be saved."""

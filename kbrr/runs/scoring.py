@@ -1,0 +1,133 @@
+"""Computes every metric's statistics for every response of a run, once per distinct text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from kbrr.errors import InputError, KbrrError, first_few
+from kbrr.metrics.names import BoundMetric, bind
+from kbrr.metrics.ngrams import Ints
+from kbrr.progress import progress
+from kbrr.protocols import Floats
+from kbrr.records import Example, Response
+from kbrr.runs.run import Run, Setting, System
+from kbrr.runs.score_cache import ScoreCache, text_key
+from kbrr.runs.scored_texts import ScoredTexts
+from kbrr.specs import registry
+from kbrr.storage import fingerprint
+
+LENGTH = "length"
+_RESPONSES_AT_ONCE = 2000
+
+
+@dataclass
+class ScoredSystem:
+    """`responses`, `places` (of their examples), `seeds` and each metric's `statistics` run in parallel."""
+
+    system: System
+    responses: list[Response]
+    places: Ints
+    seeds: Ints
+    missing: int
+    statistics: dict[str, Floats] = field(default_factory=dict)
+    set_scores: dict[str, dict[int, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ScoredRun:
+    run: Run
+    examples: Sequence[Example]
+    """As they were scored."""
+    metrics: Mapping[str, BoundMetric]
+    """The run's metrics, and the length, which the analysis always needs."""
+    systems: Mapping[str, ScoredSystem]
+
+
+class Scorer:
+    """Building one checks the metrics' names, data and models, before any long work."""
+
+    def __init__(self, setting: Setting, examples: Sequence[Example], metrics: Sequence[str]) -> None:
+        self._evaluation = setting.evaluation()
+        self._texts = ScoredTexts(setting.scoring)
+        self._examples = [self._texts.example(example) for example in examples]
+        self.metrics = {name: bind(name, self._examples, setting.language) for name in (*metrics, LENGTH)}
+
+    def score(self, run: Run, save_to: Path | None = None) -> ScoredRun:
+        systems = {name: completed(name, system, run.examples) for name, system in run.systems.items()}
+        keys = {name: [text_key(each.id, each.text) for each in own.responses] for name, own in systems.items()}
+        distinct = {
+            key: (place, response.text)
+            for name, own in systems.items()
+            for key, place, response in zip(keys[name], own.places.tolist(), own.responses, strict=True)
+        }
+        for name, metric in self.metrics.items():
+            code = [version("kbrr"), registry.plugin_version(metric.implementation)]
+            cache = ScoreCache(fingerprint([metric.signature, self._evaluation, code]), run.folders, save_to)
+            if metric.is_additive:
+                self._fill(cache, metric, {key: item for key, item in distinct.items() if key not in cache})
+            for system, own in systems.items():
+                if metric.is_additive:
+                    own.statistics[name] = cache.rows(keys[system])
+                else:
+                    seeds = np.unique(own.seeds).tolist()
+                    own.set_scores[name] = {seed: self._set_score(cache, metric, own, seed) for seed in seeds}
+        return ScoredRun(run, self._examples, self.metrics, systems)
+
+    def _fill(self, cache: ScoreCache, metric: BoundMetric, lacking: Mapping[bytes, tuple[int, str]]) -> None:
+        # All responses to one group go together, so that its knowledge is prepared once.
+        keys = sorted(lacking, key=lambda key: (self._examples[lacking[key][0]].group, lacking[key][0]))
+        with progress(f"Scoring {metric.name}", len(keys)) as advance:
+            for start in range(0, len(keys), _RESPONSES_AT_ONCE):
+                chunk = keys[start : start + _RESPONSES_AT_ONCE]
+                places, texts = zip(*(lacking[key] for key in chunk), strict=True)
+                examples = [metric.examples[place] for place in places]
+                rows = np.asarray(metric.implementation.statistics(examples, self._prepared(places, texts)), float)
+                if rows.ndim != 2 or len(rows) != len(chunk) or np.isinf(rows).any():
+                    raise KbrrError(
+                        f"The metric {metric.name} gave statistics of shape {rows.shape} for {len(chunk)} responses",
+                        "It must give one row of finite numbers, or of NaN, per response.",
+                    )
+                cache.add(chunk, rows)
+                advance(len(chunk))
+
+    def _set_score(self, cache: ScoreCache, metric: BoundMetric, system: ScoredSystem, seed: int) -> float:
+        own = np.flatnonzero(system.seeds == seed).tolist()
+        texts = [system.responses[number].text for number in own]
+        key = text_key(*(system.responses[number].id for number in own), *texts)
+        if key not in cache:
+            value = metric.implementation.score_set(self._prepared(system.places[own].tolist(), texts))
+            cache.add([key], np.array([[value]], float))
+        return float(cache.rows([key])[0, 0])
+
+    def _prepared(self, places: Sequence[int], texts: Sequence[str]) -> list[str]:
+        return self._texts.responses([self._examples[place] for place in places], texts)
+
+
+def completed(name: str, system: System, examples: Sequence[Example]) -> ScoredSystem:
+    """Apply the system's rule for missing responses, and order the rest by example id and seed."""
+    record = system.record
+    saved = {(response.id, response.seed): response for response in system.responses}
+    responses, places, missing = [], [], []
+    for place in sorted(range(len(examples)), key=lambda place: examples[place].id):
+        for seed in record.seeds:
+            response = saved.get((examples[place].id, seed))
+            if response is None or response.status == "failed":
+                missing.append((examples[place].id, response))
+                if record.missing == "skip":
+                    continue
+                response = Response(name, examples[place].id, seed, "", "failed")
+            responses.append(response)
+            places.append(place)
+    if missing and (record.missing == "error" or not responses):
+        reasons = [each.details["reason"] for _, each in missing if each and each.details.get("reason")]
+        raise InputError(
+            f"{name} has {len(missing):,} missing or failed responses, for the ids "
+            + first_few(dict.fromkeys(identifier for identifier, _ in missing))
+            + (f" (one says {reasons[0][:200]!r})" if reasons else ""),
+            "Supply them, or pass --missing empty to score them as empty, or --missing skip to leave them out.",
+        )
+    seeds = np.array([response.seed for response in responses])
+    return ScoredSystem(system, responses, np.array(places), seeds, len(missing))

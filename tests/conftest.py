@@ -1,0 +1,103 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from kbrr.locations import data_home
+
+REAL_DATA = data_home()
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path, monkeypatch):
+    """No test writes to the user's data folder or working directory, or downloads a dataset."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KBRR_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.delenv("KBRR_DEBUG", raising=False)
+
+
+@pytest.fixture
+def real_data(tmp_path):
+    """Call it with the datasets that a test needs. They appear in the test's data folder."""
+
+    def link(*names):
+        (tmp_path / "data").mkdir(exist_ok=True)
+        for name in names:
+            if not (REAL_DATA / name).is_dir():
+                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not in {REAL_DATA}")
+            (tmp_path / "data" / name).symlink_to(REAL_DATA / name)
+        return tmp_path / "data"
+
+    return link
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out, parse_constant=lambda name: pytest.fail(f"{name} is not strict JSON"))
+
+    def refused(self, *phrases, code=2):
+        """The command ended with one line that gives the cause, and printed no result."""
+        assert (self.code, self.out) == (code, ""), self.err
+        [message] = [line for line in self.err.splitlines() if line.startswith("Error")]
+        assert self.err.strip().endswith(message)
+        assert all(phrase in message for phrase in phrases), message
+        return True
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    from kbrr.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["kbrr", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Result(ended.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(tmp_path_factory):
+    """A random BART with the real tokenizer. Its replies depend on the input, and end at varied lengths."""
+    import torch
+    from transformers import AutoTokenizer, BartConfig, BartForConditionalGeneration
+
+    torch.manual_seed(0)
+    sizes = {"layers": 2, "attention_heads": 4, "ffn_dim": 32}
+    both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+    model = BartForConditionalGeneration(BartConfig(d_model=32, init_std=0.6, **both))
+    model.final_logits_bias[0, 2000:] = -30
+    model.final_logits_bias[0, 2] = 9
+    folder = tmp_path_factory.mktemp("tiny-bart")
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained("facebook/bart-base").save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def tiny_task(tiny_bart):
+    """The demo task on the tiny model, with lexical metrics."""
+    path = Path("tiny.toml")
+    path.write_text(
+        f'extends = "demo"\nmodel = "{tiny_bart}"\nmetrics = ["rouge1_k", "length"]\ndecoding.max_tokens = 12\n'
+    )
+    return path

@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from kbrr.data.corpora import examples_fingerprint, load_split
+from kbrr.locations import BASELINES
+from kbrr.specs.loading import load_task
+from kbrr.training import loop
+from kbrr.training.seq2seq import training_examples
+
+
+@pytest.fixture
+def trainable(tiny_task, tiny_bart):
+    recipe = f'base = "{tiny_bart}", learning_rate = 0.01, epochs = 2, batch_size = 10'
+    Path("learn.toml").write_text(
+        f'extends = "{tiny_task}"\ncorpus.train_split = "test"\ncorpus.valid_split = "test"\n'
+        f"recipes.full = {{ {recipe} }}\nrecipes.lora = {{ {recipe}, lora = {{ rank = 2, alpha = 4 }} }}\n"
+    )
+    return "learn.toml"
+
+
+def card_of(folder):
+    return json.loads(Path(folder, "card.json").read_text())
+
+
+@pytest.mark.parametrize("recipe", ["full", "lora"])
+def test_training_lowers_the_loss_and_gives_a_model_that_runs(cli, trainable, recipe):
+    cli("train", trainable, "--recipe", recipe, "--epochs", 0.25, "--out", "barely")
+    folder = cli("train", trainable, "--recipe", recipe).out.strip()
+
+    card = card_of(folder)
+    assert card["results"]["valid_loss"] < card_of("barely")["results"]["valid_loss"]
+    assert card["settings"]["data"]["fingerprint"] == examples_fingerprint(load_split(load_task("demo")))
+    assert (card["format"], card["results"]["steps"], card["settings"]["recipe"]["learning_rate"]) == (1, 8, 0.01)
+    assert "already trained" in cli("train", trainable, "--recipe", recipe).err
+    assert cli("train", trainable, "--recipe", recipe, "--epochs", 3).refused("recipe.epochs is 2.0 there and 3.0 here")
+    assert "unbiased" in cli("bench", "run", trainable, "--model", folder, "--limit", 2, "--json").json["systems"]
+
+
+@pytest.mark.parametrize("recipe", ["full", "lora"])
+def test_interrupted_training_ends_with_the_same_weights(cli, trainable, recipe, monkeypatch):
+    command = ["train", trainable, "--recipe", recipe, "--out"]
+    cli(*command, "whole")
+    on_save = loop._Checkpoints.on_save
+
+    def stop_inside_the_sixth_save(self, args, state, control, **rest):
+        if state.global_step == 6:
+            raise KeyboardInterrupt
+        on_save(self, args, state, control, **rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(loop._Checkpoints, "on_save", stop_inside_the_sixth_save)
+        assert cli(*command, "stopped").code != 0
+    assert cli("bench", "run", trainable, "--model", "stopped").refused("no finished model")
+
+    assert "Resuming from checkpoint-5" in cli(*command, "stopped").err
+    [stopped], [whole] = (map(load_file, Path(name).glob("*.safetensors")) for name in ("stopped", "whole"))
+    torch.testing.assert_close(stopped, whole, rtol=0, atol=0)
+
+
+def test_training_never_writes_into_somebody_elses_folder(cli, trainable):
+    assert cli("train", trainable, "--out", ".").refused("holds other files")
+
+
+def test_the_shipped_adapter_is_small_and_comes_from_the_bundled_recipe():
+    folder, task = BASELINES / "topical-chat-lora", load_task("topical-chat-open")
+    weights, settings = folder / "adapter_model.safetensors", card_of(folder)["settings"]
+    assert weights.stat().st_size < 5_000_000
+    assert {tensor.dtype for tensor in load_file(weights).values()} == {torch.float16}
+    assert settings["recipe"].items() <= task.recipes["lora"].model_dump(mode="json").items()
+    assert settings["data"]["split"] == "train"
+
+
+def test_the_shipped_adapters_fingerprint_is_that_of_the_training_split(real_data):
+    real_data("topical-chat", "begin")
+    task = load_task("topical-chat-open")
+    if len(load_split(task, "train")) == 145_238:
+        pytest.skip("The adapter was trained on a part of the training file, and this is the whole.")
+    expected = examples_fingerprint(training_examples(task, task.recipes["lora"]))
+    assert card_of(BASELINES / "topical-chat-lora")["settings"]["data"]["fingerprint"] == expected
