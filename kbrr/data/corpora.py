@@ -22,13 +22,16 @@ class PartOfFile(list[Example]):
 
 def load_split(task: TaskSpec, split: str | None = None, limit: int | None = None) -> Sequence[Example]:
     split = split or task.corpus.default_split
+    if not (examples := whole_split(task, split)):
+        raise InputError(f"The {split} split of {task.name} is empty", "Choose another split, or add data.")
+    return examples if limit is None else spread_sample(examples, limit)
+
+
+def whole_split(task: TaskSpec, split: str) -> Sequence[Example]:
     if split not in task.corpus.splits:
         raise unknown_name(f"split of {task.name}", split, task.corpus.splits)
     loader = registry.load("corpus", task.corpus.loader)
-    examples = registry.construct(loader, f"the corpus of {task.name}", task.corpus.settings, task=task, split=split)
-    if not examples:
-        raise InputError(f"The {split} split of {task.name} is empty", "Choose another split, or add data.")
-    return examples if limit is None else spread_sample(examples, limit)
+    return registry.construct(loader, f"the corpus of {task.name}", task.corpus.settings, task=task, split=split)
 
 
 def spread_sample(examples: Sequence[Example], limit: int) -> Sequence[Example]:

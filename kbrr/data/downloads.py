@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -13,9 +14,10 @@ from pathlib import Path
 from kbrr.errors import InputError, first_line, unknown_name
 from kbrr.locations import data_home
 from kbrr.progress import note
-from kbrr.storage import file_sha256
+from kbrr.storage import file_sha256, fingerprint
 
 _GITHUB = "https://raw.githubusercontent.com"
+PINNED_ADDRESS = r"^https://raw\.githubusercontent\.com/[\w-]+/[\w.-]+/[0-9a-f]{40}(/[\w+-][\w.+-]*)+$"
 _TIMEOUT_SECONDS = 30
 _BUNDLES = {"topical-chat-open": ["topical-chat", "begin"], "wordnet": ["nltk_data"]}
 
@@ -72,24 +74,42 @@ def fetch(name: str) -> Path:
     if path.suffix == ".zip":
         return _fetch_archive(name)
     if not path.exists():
-        _download(name)
+        _download(name, sources()[name])
     return require(name)
+
+
+def published_address(sha256: str | None) -> str | None:
+    """The address of the pinned file that has this content, if there is one."""
+    return next((f"{_GITHUB}/{each.address}" for each in sources().values() if sha256 and each.sha256 == sha256), None)
+
+
+def fetch_published(address: str, sha256: str) -> Path:
+    """A file on GitHub, at one commit and with one content. No other host is ever asked."""
+    if not re.fullmatch(PINNED_ADDRESS, address):
+        raise InputError(
+            f"{address} is not pinned", f"Give {_GITHUB}/OWNER/REPOSITORY/COMMIT/PATH, with a full commit."
+        )
+    source = Source(address.removeprefix(f"{_GITHUB}/"), sha256)
+    if known := next((name for name, each in sources().items() if each == source), None):
+        return fetch(known)
+    name = f"published/{fingerprint([address, sha256])}/{address.rpartition('/')[2]}"
+    return data_home() / name if is_present(name) else _download(name, source)
 
 
 def _fetch_archive(name: str) -> Path:
     folder = (data_home() / name).with_suffix("")
     if not folder.is_dir():
-        archive = _download(name)
+        archive = _download(name, sources()[name])
         with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
             shutil.unpack_archive(archive, draft)
             (Path(draft) / folder.name).rename(folder)
     return folder
 
 
-def _download(name: str) -> Path:
+def _download(name: str, source: Source) -> Path:
     import pooch
 
-    source, path = sources()[name], data_home() / name
+    path = data_home() / name
     url = f"{os.environ.get('KBRR_MIRROR', _GITHUB).rstrip('/')}/{source.address}"
     note(f"Downloading {name}")
     pooch.get_logger().setLevel("ERROR")
@@ -104,7 +124,7 @@ def _download(name: str) -> Path:
     except OSError as error:
         raise InputError(
             f"Cannot download {url} ({first_line(error)[:120]})",
-            f"Check the network and run `kbrr data fetch {name.partition('/')[0]}`, or save the file as {path}.",
+            f"Check the network and try again, or save the file as {path}.",
         ) from error
     return path
 

@@ -57,14 +57,14 @@ def example_parts(row: Row, values: Mapping[str, Any], others: dict[str, Any]) -
         knowledge = _structured(row, values.get("knowledge"))
         named = knowledge if isinstance(knowledge, dict) else {"knowledge": knowledge} if "knowledge" in values else {}
         parts["knowledge"] = {
-            str(name): " ".join(_texts(row, text, "knowledge")) for name, text in (named | sections).items()
+            str(name): " ".join(texts_in(row, text, "knowledge")) for name, text in (named | sections).items()
         }
     numbered = [others.pop(name) for name in list(others) if _NUMBERED_REFERENCE.fullmatch(folded(str(name)))]
     if "reference" in values or numbered:
         cells = [values.get("reference"), *numbered]
-        parts["reference"] = tuple(text for cell in cells for text in _texts(row, cell, "reference"))
+        parts["reference"] = tuple(text for cell in cells for text in texts_in(row, cell, "reference"))
     if "context" in values:
-        parts["context"] = _texts(row, values["context"], "context")
+        parts["context"] = texts_in(row, values["context"], "context")
     if group := row.identifier(values.get("group"), "group"):
         parts["group"] = group
     return parts
@@ -85,7 +85,7 @@ def example_of(identifier: str, parts: Mapping[str, Any], others: Mapping[str, A
     )
 
 
-def _texts(row: Row, value: Any, name: str) -> tuple[str, ...]:
+def texts_in(row: Row, value: Any, name: str) -> tuple[str, ...]:
     """One text or several, as plain strings or chat messages. Blank ones are absent."""
     value = _structured(row, value)
     items = value if isinstance(value, list | tuple) else [value]

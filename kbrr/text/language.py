@@ -8,7 +8,11 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{M
 UNSPACED_LANGUAGES = ("ja", "zh", "th", "lo", "km", "my")
 _SCRIPT_LANGUAGES = {"Thai": "th", "Lao": "lo", "Khmer": "km", "Myanmar": "my", "Han": "zh"}
 _CHARACTERS_READ = 200_000
-_LETTERS_TO_TELL_LATIN_LANGUAGES = 100
+_LETTERS_TO_TELL_LATIN_LANGUAGES = 80
+_WORDS_TO_TELL_ONE = 8
+_ENGLISH_WORDS = frozenset(
+    {"the", "and", "with", "very", "for", "were", "this", "good", "nice", "stay", "room", "staff"}
+)
 
 
 def detect_language(texts: Iterable[str]) -> str:
@@ -27,13 +31,23 @@ def detect_language(texts: Iterable[str]) -> str:
     is_latin = 2 * latin >= letters
     if is_latin and (letters < _LETTERS_TO_TELL_LATIN_LANGUAGES or letters == _count("[A-Za-z]", text)):
         return "en"
-    return identify(text)
+    return _identify(text)
 
 
-def identify(text: str) -> str:
+def language_of_one(text: str) -> str:
+    """The language of a single review. A few words in Latin letters are too little to tell, and count as English."""
+    found = text.lower().split()
+    is_latin = text.isascii() or 2 * _count(r"\p{Latin}", text) >= _count(r"\p{L}", text)
+    if is_latin and (len(found) < _WORDS_TO_TELL_ONE or len(_ENGLISH_WORDS.intersection(found)) > 1):
+        return "en"
+    return _identify(text)
+
+
+def _identify(text: str) -> str:
     import py3langid
 
-    return py3langid.classify(text)[0]
+    language = py3langid.classify(text)[0]
+    return "en" if language == "pcm" else language  # Terse English is taken for Nigerian Pidgin.
 
 
 def _count(pattern: str, text: str) -> int:

@@ -22,6 +22,7 @@ from kbrr.specs.schema import Recipe
 from kbrr.storage import differences, exclusive, read_versioned, write_json
 
 SECONDS_BETWEEN_CHECKPOINTS = 300.0
+IGNORED_LABEL = -100
 _WORK = "in-progress"
 _SAVED_MARK = "complete"
 
@@ -112,6 +113,11 @@ class Job:
             raise InputError("An adapter cannot be trained on top of another", "Start from a full model.")
         from peft import LoraConfig, get_peft_model
 
+        if self._bfloat16:
+            # Autocast would convert these frozen weights at every step.
+            for layer in model.base_model.modules():
+                if isinstance(layer, torch.nn.Linear):
+                    layer.to(torch.bfloat16)
         config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules="all-linear")
         return get_peft_model(model, config, revision=base.commit)
 

@@ -7,20 +7,20 @@ from typing import Any
 from torch import Tensor
 from transformers import AutoModelForSeq2SeqLM, Trainer
 
-from kbrr.data.corpora import examples_fingerprint, load_split, spread_sample
+from kbrr.data.corpora import examples_fingerprint, load_split, spread_sample, whole_split
 from kbrr.errors import InputError
 from kbrr.generators.seq2seq.batches import collate, embeddings_at
 from kbrr.generators.seq2seq.generator import check_model
 from kbrr.generators.seq2seq.layout import Layout
+from kbrr.models import training_record
 from kbrr.models.devices import padded
 from kbrr.models.loading import load_tokenizer, load_trainable
 from kbrr.models.sources import resolve
 from kbrr.records import Example
 from kbrr.specs.schema import Recipe, TaskSpec
-from kbrr.training.loop import Job
+from kbrr.training.loop import IGNORED_LABEL, Job
 
-_VALIDATION_EXAMPLES = 200
-_IGNORED_LABEL = -100
+_VALIDATION_EXAMPLES = 100
 
 
 class _BucketTrainer(Trainer):
@@ -41,7 +41,8 @@ def train_seq2seq(task: TaskSpec, recipe: Recipe, out: Path) -> None:
     base = resolve(recipe.base)
     check_model(base.config(), recipe.base, max_tokens)
     training = training_examples(task, recipe)
-    validation = task.corpus.valid_split and load_split(task, task.corpus.valid_split, _VALIDATION_EXAMPLES)
+    valid_split = task.corpus.valid_split
+    validation = spread_sample(whole_split(task, valid_split), _VALIDATION_EXAMPLES) if valid_split else None
     settings = {
         "task": task.name,
         "base": base.identity,
@@ -63,8 +64,9 @@ def train_seq2seq(task: TaskSpec, recipe: Recipe, out: Path) -> None:
         def batch_of(examples: list[Example]) -> dict[str, Tensor]:
             targets = [layout.target(example.references[0], max_tokens) for example in examples]
             inputs = collate([layout.encode(example) for example in examples])
-            return inputs | {"labels": padded(targets, _IGNORED_LABEL)}
+            return inputs | {"labels": padded(targets, IGNORED_LABEL)}
 
+        (out / training_record.FILE).write_bytes(training_record.record_of(training))
         model = load_trainable(AutoModelForSeq2SeqLM, base)
         job.train(model, tokenizer, base, (training, validation), batch_of, _BucketTrainer)
 

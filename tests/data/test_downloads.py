@@ -1,32 +1,7 @@
-import functools
 import hashlib
 import shutil
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
-import pytest
 
 from kbrr.data import downloads
-
-
-@pytest.fixture
-def mirror(tmp_path, monkeypatch):
-    """A real HTTP server on loopback. Call the fixture to publish a file under a pinned name."""
-    root = tmp_path / "mirror"
-    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=root))
-    server.RequestHandlerClass.func.log_message = lambda *_: None
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    monkeypatch.setenv("KBRR_MIRROR", f"http://127.0.0.1:{server.server_port}")
-
-    def publish(name, content):
-        path = root / downloads.sources()[name].address
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-
-    yield publish
-    server.shutdown()
-    server.server_close()
-
 
 USR = "usr/reproduce/data/dialogue/topical_chat.json"
 
@@ -34,14 +9,14 @@ USR = "usr/reproduce/data/dialogue/topical_chat.json"
 def test_fetch_writes_the_pinned_file_once(real_data, mirror, cli, tmp_path):
     content = (real_data("usr") / USR).read_bytes()
     (tmp_path / "data/usr").unlink()
-    mirror(USR, content)
+    mirror(downloads.sources()[USR].address, content)
     assert f"Downloading {USR}" in cli("data", "fetch", "usr").err
     assert (tmp_path / "data" / USR).read_bytes() == content
     assert cli("data", "fetch", "usr").err == ""
 
 
 def test_a_download_with_another_hash_is_not_kept(mirror, cli, tmp_path):
-    mirror(USR, b"something else")
+    mirror(downloads.sources()[USR].address, b"something else")
     assert cli("data", "fetch", "usr").refused("SHA-256 differs")
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
@@ -68,6 +43,6 @@ def test_wordnet_is_fetched_and_unpacked_on_first_need(mirror, tmp_path, monkeyp
     archive = (tmp_path / shutil.make_archive("wordnet", "zip", tmp_path, "wordnet")).read_bytes()
     pinned = downloads.Source(downloads.sources()[name].address, hashlib.sha256(archive).hexdigest())
     monkeypatch.setitem(downloads.sources(), name, pinned)
-    mirror(name, archive)
+    mirror(pinned.address, archive)
     bind("meteor_k", [], "en")
     assert (tmp_path / "data/nltk_data/corpora/wordnet/lexnames").read_text() == "00 adj.all 3"

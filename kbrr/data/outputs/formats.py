@@ -15,6 +15,7 @@ from kbrr.data.reading.rows import Row, is_absent
 from kbrr.data.reading.tables import csv_rows
 from kbrr.errors import InputError, first_few, first_line, unknown_name
 from kbrr.records import Status
+from kbrr.storage import file_sha256
 from kbrr.text_files import open_text
 
 MAX_RESPONSE_CHARACTERS = 100_000
@@ -51,6 +52,7 @@ class Source:
     """Plain texts, one per example, in the examples' order."""
     label_rows: int | None = None
     """The length of a DSTC label file, non-targets included."""
+    sha256: str | None = None
 
 
 class OutputReader:
@@ -59,6 +61,9 @@ class OutputReader:
         self._fields, self._filter = fields, lm_eval_filter
 
     def read(self, path: Path) -> Source:
+        return replace(self._parse(path), sha256=file_sha256(path))
+
+    def _parse(self, path: Path) -> Source:
         is_known = self._columns().is_known
         if has_rows(path):
             return self.from_rows(str(path), read_rows(path, is_known))

@@ -1,7 +1,7 @@
 """Joins outputs to examples by id, and refuses whatever does not match."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,13 +15,13 @@ from kbrr.records import Example, Request, Response
 
 def default_names(paths: Sequence[Path]) -> list[str]:
     """Each file's stem. Where stems collide, as much of the path as tells the files apart."""
-    resolved = [path.absolute() for path in paths]
     forms = [
-        [plain_name(path).stem, f"{path.parent.name}/{plain_name(path).stem}", path.name, str(given)]
-        for path, given in zip(resolved, paths, strict=True)
+        [plain_name(path).stem for path in paths],
+        [f"{path.absolute().parent.name}/{plain_name(path).stem}" for path in paths],
+        [path.name for path in paths],
+        [str(path) for path in paths],
     ]
-    counts = Counter(form for own in forms for form in set(own))
-    return [next((form for form in own if counts[form] == 1), own[0]) for own in forms]
+    return next((names for names in forms if len(set(names)) == len(names)), forms[0])
 
 
 def join(
@@ -29,6 +29,7 @@ def join(
     examples: Sequence[Example],
     whole_split: Sequence[Example],
     ignore_unknown: bool = False,
+    tell: Callable[[str], None] = note,
 ) -> dict[str, list[Response]]:
     """Responses by system. `whole_split` is what `examples` was sampled from, or `examples` itself."""
     wanted = {example.id: example for example in examples}
@@ -51,7 +52,7 @@ def join(
         }
         for reason, count in ignored.items():
             if count:
-                note(f"{source.name}: ignored {count:,} responses to {reason}.")
+                tell(f"{source.name}: ignored {count:,} responses to {reason}.")
         if not any(output.id in wanted for output in outputs):
             raise InputError(f"{source.name} answers none of the examples", "Check the task, split and limit.")
         _add(systems, default_name, [output for output in outputs if output.id in wanted])

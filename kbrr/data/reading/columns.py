@@ -60,10 +60,10 @@ class Columns:
         others = {name: value for name, value in row.content.items() if name not in columns.values()}
         return {field: values[column] for field, column in columns.items()}, others
 
-    def missing(self, field: str, row: Row) -> InputError:
+    def missing(self, field: str, row: Row, option: str = "--field ") -> InputError:
         wanted = f"column {self._chosen[field]!r}" if field in self._chosen else field
         found = ", ".join(repr(name)[:60] for name in list(row.content)[:40])
-        return row.fault(f"there is no {wanted} among {found}", f"Add it, or name its column: --field {field}=COLUMN")
+        return row.fault(f"there is no {wanted} among {found}", f"Add it, or name its column: {option}{field}=COLUMN")
 
     def unmet_choices(self) -> list[str]:
         """The fields whose chosen column no row has had so far."""
@@ -74,7 +74,8 @@ class Columns:
         resolved = {}
         for field, names in self._names.items():
             found = [column for name in names for column in columns if folded(column) == name]
-            found = list(dict.fromkeys(found))
+            # `reply.text` is no rival of the `reply` object that holds it.
+            found = [each for each in dict.fromkeys(found) if not any(other.startswith(f"{each}.") for other in found)]
             if len(found) > 1:
                 if field in self._exact and field not in found:
                     raise row.fault(

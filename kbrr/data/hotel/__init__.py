@@ -1,0 +1,1 @@
+"""Hotel reviews and replies that a user brings."""

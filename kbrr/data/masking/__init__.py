@@ -1,0 +1,1 @@
+"""Replaces names, places, numbers, contact details, greetings and sign-offs with placeholders."""

@@ -1,0 +1,26 @@
+"""Remembers where texts were masked, so that scoring them again loads no model. It stores no text."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+
+from kbrr.data.masking.masker import RULES_VERSION, Masker, Text, applied
+from kbrr.locations import data_home
+from kbrr.storage import fingerprint
+
+
+def mask_remembering(masker: Masker, texts: Sequence[Text]) -> list[str]:
+    path = data_home() / "cache" / "masks.sqlite"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    keys = {each: fingerprint([RULES_VERSION, masker.entity_model, *each]) for each in texts}
+    with closing(sqlite3.connect(path, timeout=60)) as database:
+        database.execute("CREATE TABLE IF NOT EXISTS masks (key TEXT PRIMARY KEY, spans TEXT)")
+        wanted = json.dumps(list(keys.values()))
+        saved = dict(database.execute("SELECT * FROM masks WHERE key IN (SELECT value FROM json_each(?))", [wanted]))
+        if lacking := [each for each, key in keys.items() if key not in saved]:
+            found = {keys[each]: json.dumps(spans) for each, spans in zip(lacking, masker.spans(lacking), strict=True)}
+            with database:
+                database.executemany("INSERT OR IGNORE INTO masks VALUES (?, ?)", found.items())
+            saved |= found
+    return [applied(each.text, json.loads(saved[keys[each]])) for each in texts]
