@@ -1,7 +1,10 @@
+import functools
 import json
 import os
 import sys
+import threading
 from dataclasses import dataclass
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -101,3 +104,25 @@ def tiny_task(tiny_bart):
         f'extends = "demo"\nmodel = "{tiny_bart}"\nmetrics = ["rouge1_k", "length"]\ndecoding.max_tokens = 12\n'
     )
     return path
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A real HTTP server on loopback that stands in for GitHub. Call the fixture to publish a file."""
+    root = tmp_path / "mirror"
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=root))
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    monkeypatch.setenv("KBRR_MIRROR", f"http://127.0.0.1:{server.server_port}")
+
+    def publish(address, content):
+        (root / address).parent.mkdir(parents=True, exist_ok=True)
+        (root / address).write_bytes(content)
+
+    yield publish
+    server.shutdown()
+    server.server_close()

@@ -49,3 +49,10 @@ def response_counts(system: ScoredSystem) -> dict[str, int | float]:
         "empty": statuses["empty"],
         "refused": statuses["refused"],
     }
+
+
+def token_counts(system: ScoredSystem) -> dict[str, int]:
+    """As far as the generator told."""
+    kinds = ("prompt_tokens", "completion_tokens")
+    counts = {kind: sum(response.details.get(kind, 0) for response in system.responses) for kind in kinds}
+    return counts if any(counts.values()) else {}

@@ -32,11 +32,9 @@ def run(
 ) -> Report:
     """Generate with `systems` (by default the task's profiles), and score them. Repeat the call to resume."""
     spec = load_task(task)
-    if model is not None:
-        spec = spec.model_copy(update={"model": str(model)})
     if seeds is not None and seeds < 1:
         raise InputError(f"The number of seeds is {seeds}", "Ask for at least one.")
-    chosen = choose_systems(spec, as_list(systems))
+    chosen = choose_systems(spec, as_list(systems), None if model is None else str(model))
     names = metric_list(metrics or spec.metrics, chance)
     examples = list(load_split(spec, split, limit))
     # Mistakes in how the results are to be shown are found before the long work, not after it.

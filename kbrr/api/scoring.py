@@ -78,7 +78,8 @@ def score(
     if given is None:
         given = embedded_examples([source for _, source in sources])
     chosen = list(given if limit is None else spread_sample(given, limit))
-    systems = outside_systems(join(sources, chosen, given, ignore_unknown), checked_missing(missing))
+    file_hashes = {name: source.sha256 for name, source in sources}
+    systems = outside_systems(join(sources, chosen, given, ignore_unknown), checked_missing(missing), file_hashes)
     run = task_run(spec, split, chosen, systems, names) if spec else standalone_run(chosen, systems, names, language)
     run = replace(run, metrics=metric_list(run.metrics, chance))
     with scored_outside(run, None if isinstance(out, bool) else Path(out), keep=out is True) as scored:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kbrr.cli import bench, data, listing, score, train
+from kbrr.cli import bench, data, leaderboard, listing, score, train
 from kbrr.cli.allocator import keep_freed_memory
 from kbrr.errors import KbrrError, first_line
 
@@ -15,6 +15,7 @@ app.add_typer(bench.app, name="bench")
 app.command()(score.score)
 app.command()(score.compare)
 app.add_typer(data.app, name="data")
+app.add_typer(leaderboard.app, name="leaderboard")
 app.command()(train.train)
 app.command("list")(listing.list_installed)
 

@@ -1,8 +1,10 @@
 """`kbrr bench`."""
 
+import contextlib
+import sys
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from kbrr.cli import options
 from kbrr.cli.options import Format, MissingRule
@@ -12,21 +14,22 @@ app = Typer(no_args_is_help=True, help="Generate responses for a task, and score
 
 @app.command()
 def run(
-    task: Annotated[str, Argument(help="A task's name, or a spec file.")] = "demo",
+    task: options.Task = "demo",
     system: Annotated[
-        list[str] | None, Option(help="A profile, plugin or spec file. Repeat for more. By default, every profile.")
+        list[str] | None, Option(help="A name, spec file or FILE.py:Class. Repeat for more. By default, every profile.")
     ] = None,
     split: options.Split = None,
     limit: options.Limit = None,
     seeds: Annotated[int | None, Option(min=1, help="How many seeds to run.")] = None,
     metrics: options.Metrics = None,
-    model: Annotated[str | None, Option(help="Run the profiles on this checkpoint instead of the task's.")] = None,
+    model: Annotated[str | None, Option(help="Run the systems on this model instead of their own.")] = None,
     baseline: options.Baseline = None,
     by: options.By = None,
     chance: options.Chance = False,
     missing: options.Missing = MissingRule.error,
     out: options.Out = None,
     per_example: options.PerExample = None,
+    published: options.Published = False,
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
     as_json: options.Json = False,
@@ -34,18 +37,20 @@ def run(
     """Run systems on a task. Repeat the command to resume."""
     from kbrr.api import running
 
-    report = running.run(
-        task,
-        system or (),
-        split=split,
-        limit=limit,
-        seeds=seeds,
-        metrics=metrics,
-        model=model,
-        baseline=baseline,
-        by=by or (),
-        chance=chance,
-        missing=missing.value,
-        out=out,
-    )
+    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
+        report = running.run(
+            task,
+            system or (),
+            split=split,
+            limit=limit,
+            seeds=seeds,
+            metrics=metrics,
+            model=model,
+            baseline=baseline,
+            by=by or (),
+            chance=chance,
+            missing=missing.value,
+            out=out,
+        )
+    report = report.with_published() if published else report
     options.print_report(report, form, as_json, "details" if details else "scores", per_example)

@@ -3,11 +3,15 @@
 import json
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
-from kbrr.cli import options
+from kbrr.cli import hotel, options
 
 app = Typer(no_args_is_help=True, help="Fetch, import and inspect data.")
+importers = Typer(no_args_is_help=True, help="Import your own data.")
+importers.command("hotel")(hotel.import_hotel)
+app.add_typer(importers, name="import")
+app.command("filter")(hotel.filter_replies)
 
 
 @app.command()
@@ -26,15 +30,29 @@ def fetch(
 
 @app.command()
 def export(
-    task: Annotated[str, Argument(help="A task's name, or a spec file.")],
+    task: options.Task,
     split: options.Split = None,
     limit: options.Limit = None,
+    openai_batch: Annotated[
+        str | None, Option(metavar="SYSTEM", help="Print OpenAI batch requests for this system, such as openai-high.")
+    ] = None,
+    model: Annotated[str | None, Option(help="The model that the batch asks for.")] = None,
 ) -> None:
     """Print a task's examples as JSON Lines. Add a `response` to each, and score the file."""
-    from kbrr.data.corpora import load_split
-    from kbrr.data.scored_knowledge import with_scored_knowledge
+    from kbrr.runs.exporting import batch_requests, example_rows
     from kbrr.specs.loading import load_task
 
     spec = load_task(task)
-    for example in load_split(spec, split, limit):
-        print(json.dumps(with_scored_knowledge(example, spec.scoring).as_row()))
+    rows = batch_requests(spec, split, limit, openai_batch, model) if openai_batch else example_rows(spec, split, limit)
+    for row in rows:
+        print(json.dumps(row))
+
+
+@app.command()
+def stats(task: options.Task = "hotel-od", split: options.Split = None, as_json: options.Json = False) -> None:
+    """Show a task's sizes and token lengths, and how much each bucket cuts."""
+    from kbrr.data.statistics import task_statistics
+    from kbrr.report.data_tables import statistics_document
+    from kbrr.specs.loading import load_task
+
+    options.print_result(task_statistics(load_task(task), split), statistics_document, as_json)

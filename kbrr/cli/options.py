@@ -1,15 +1,18 @@
 """Options that several commands share, and printing a report as they ask."""
 
+import json
 import sys
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from kbrr.report.layout import Depth
     from kbrr.report.report import Report
+    from kbrr.report.table import Document
 
 
 class Format(StrEnum):
@@ -26,6 +29,11 @@ class MissingRule(StrEnum):
     skip = "skip"
 
 
+Task = Annotated[str, Argument(help="A task's name, or a spec file.")]
+Base = Annotated[str | None, Option(help="Start from this model instead of the recipe's.")]
+Epochs = Annotated[float | None, Option(help="Replace the recipe's number of epochs.")]
+TrainingLimit = Annotated[int | None, Option(min=1, help="Train on a fixed sample of this size.")]
+Published = Annotated[bool, Option("--published", help="Also show the thesis's figures, which are from other data.")]
 Split = Annotated[str | None, Option(help="The task's split, if not its default.")]
 Limit = Annotated[int | None, Option(min=1, help="Use a fixed sample of this size, spread over groups.")]
 Metrics = Annotated[str | None, Option(metavar="A,B", help="Metric names; `kbrr list` shows them.")]
@@ -60,3 +68,12 @@ def print_report(report: "Report", form: Format, as_json: bool, depth: "Depth", 
         report.show(depth)
     else:
         sys.stdout.write(report.to_markdown(depth) if form is Format.markdown else report.to_latex(depth))
+
+
+def print_result(result: Any, document_of: Callable[[Any], "Document"], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2, allow_nan=False))
+        return
+    from kbrr.report.terminal import print_document
+
+    print_document(document_of(result))

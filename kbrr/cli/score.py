@@ -77,6 +77,7 @@ def compare(
         int, Option(min=0, metavar="N", help="List the N examples that differ most on the first metric.")
     ] = 0,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Save a plot of score against bias.")] = None,
+    published: options.Published = False,
     per_example: options.PerExample = None,
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
@@ -90,4 +91,5 @@ def compare(
     )
     if plot is not None:
         report.plot(plot)
+    report = report.with_published() if published else report
     options.print_report(report, form, as_json, "details" if details else "differences", per_example)

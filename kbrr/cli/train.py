@@ -3,32 +3,35 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from kbrr.cli import options
 
 
 def train(
-    task: Annotated[str, Argument(help="A task's name, or a spec file.")],
+    task: options.Task,
     recipe: Annotated[
         str, Option(help="One of the task's recipes: `full` is the paper's, `lora` fits a CPU.")
     ] = "full",
-    base: Annotated[str | None, Option(help="Start from this model instead of the recipe's.")] = None,
-    epochs: Annotated[float | None, Option(help="Replace the recipe's number of epochs.")] = None,
-    limit: Annotated[int | None, Option(min=1, help="Train on a fixed sample of this size.")] = None,
+    base: options.Base = None,
+    epochs: options.Epochs = None,
+    limit: options.TrainingLimit = None,
     out: Annotated[Path | None, Option(help="By default, checkpoints/TASK in the data folder.")] = None,
 ) -> None:
     """Fine-tune a task's model. Repeat the command to resume."""
-    from kbrr.errors import unknown_name
+    from kbrr.errors import InputError, unknown_name
     from kbrr.locations import checkpoint_home
     from kbrr.progress import note
-    from kbrr.specs.loading import load_task, validated
-    from kbrr.specs.schema import Recipe
+    from kbrr.specs.loading import changed_recipe, load_task
 
     spec = load_task(task)
+    if not spec.recipes:
+        scheme, _, owner = (spec.model or "").partition(":")
+        remedy = f"It uses the model of `kbrr train {owner}`." if scheme == "trained" else "Add one to a spec."
+        raise InputError(f"The task {spec.name} has no training recipe", remedy)
     if recipe not in spec.recipes:
         raise unknown_name(f"recipe of {spec.name}", recipe, spec.recipes)
-    given = {"base": base, "epochs": epochs, "limit": limit}
-    changes = {name: value for name, value in given.items() if value is not None}
-    chosen = validated(Recipe, spec.recipes[recipe].model_dump() | changes, "The recipe")
+    chosen = changed_recipe(spec.recipes[recipe], base=base, epochs=epochs, limit=limit)
     folder = out or checkpoint_home(spec.name)
 
     from kbrr.training.seq2seq import train_seq2seq

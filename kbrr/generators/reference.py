@@ -1,8 +1,11 @@
 """The unranked rows that show what a score means."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from kbrr.data.hotel.corpus import store_of
+from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.records import Example, Request, Response
 from kbrr.specs.schema import TaskSpec
 
@@ -31,8 +34,6 @@ class Copy(_Fixed):
         self._scoring = task.scoring
 
     def reply(self, example: Example) -> str:
-        from kbrr.data.scored_knowledge import with_scored_knowledge
-
         return with_scored_knowledge(example, self._scoring).knowledge_text
 
 
@@ -47,3 +48,20 @@ class Generic(_Fixed):
 
     def reply(self, example: Example) -> str:
         return self._text
+
+
+class Template(_Fixed):
+    """The hotel's commonest training reply."""
+
+    def __init__(self, task: TaskSpec) -> None:
+        self._store = store_of(task)
+
+    def signature(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return {"import": self._store.fact("fingerprint")}
+
+    def reply(self, example: Example) -> str:
+        return self._replies.get(example.group, self._replies[""])
+
+    @functools.cached_property
+    def _replies(self) -> dict[str, str]:
+        return self._store.commonest_training_replies()

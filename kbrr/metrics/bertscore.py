@@ -23,6 +23,8 @@ _CHARACTERS_HELD = 400_000
 class BertScore(SidedMetric):
     """Mean BERTScore F1."""
 
+    is_neural = True
+
     def __init__(
         self,
         side: Side,

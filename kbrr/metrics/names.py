@@ -108,6 +108,17 @@ def bind(name: str, examples: Sequence[Example], language: str) -> BoundMetric:
     return BoundMetric(name, parsed, implementation, examples)
 
 
+def is_neural(name: str) -> bool:
+    return getattr(registry.load("metric", parse(name).family), "is_neural", False)
+
+
+def describe(name: str) -> str:
+    parsed = parse(name)
+    summary = registry.summary(registry.load("metric", parsed.family)).rstrip(".")
+    against = {"k": "the knowledge", "tg": "the gold response", "src": "the review or dialogue"}
+    return summary + (f", against {against[parsed.side]}" if parsed.side else "") + ", by chance" * parsed.chance + "."
+
+
 def metric_names() -> list[str]:
     names = []
     for family in registry.installed("metric"):

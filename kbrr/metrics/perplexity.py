@@ -19,6 +19,7 @@ class Perplexity(MeanMetric):
     """Mean perplexity of the responses that are not empty."""
 
     better = "lower"
+    is_neural = True
     shows_median = True
 
     def __init__(self, language: str = "en", model: str = DEFAULT_MODEL) -> None:

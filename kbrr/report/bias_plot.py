@@ -1,5 +1,6 @@
 """Plots each score against the strength of the bias."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,22 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from kbrr.analysis.findings import Findings
 from kbrr.analysis.pairing import UNBIASED
+from kbrr.analysis.results import Comparison
+from kbrr.runs.run import System
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Points = list[tuple[float, str]]
 """Strengths in order, each with its system."""
+Curves = dict[tuple[str, str], Points]
 
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _PANELS_ACROSS = 3
 
 
-def curves_of(findings: Findings) -> dict[tuple[str, str], Points]:
+def curves_of(systems: Mapping[str, System]) -> Curves:
     """By task and family. The task's unbiased system is the point at 1 on each of its curves."""
-    systems = findings.scored.run.systems
     unbiased = {system.origin: name for name, system in systems.items() if system.own_name == UNBIASED}
-    curves: dict[tuple[str, str], Points] = defaultdict(list)
+    curves: Curves = defaultdict(list)
     for name, system in systems.items():
         if system.record.curve:
             family, strength = system.record.curve
@@ -37,7 +40,7 @@ def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Fi
     """One line per family. With several tasks, one row per family and one line per task."""
     from matplotlib.figure import Figure
 
-    curves, metrics = curves_of(findings), list(metrics or findings.scored.run.metrics)
+    curves, metrics = curves_of(findings.scored.run.systems), list(metrics or findings.scored.run.metrics)
     panels = [(metric, False) for metric in metrics]
     if findings.scored.metrics[metrics[0]].is_additive:
         panels.insert(1, (metrics[0], True))
@@ -47,27 +50,49 @@ def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Fi
     down = len(families) if by_task else math.ceil(len(panels) / across)
     figure = Figure(figsize=(3.3 * across, 2.6 * down + 0.5), dpi=110, layout="constrained")
     labels = origins if by_task else families
-    colours = {label: PALETTE[place % len(PALETTE)] for place, label in enumerate(labels)}
+    colours = dict(zip(labels, itertools.cycle(PALETTE)))
     handles = {}
     for row, family in enumerate(families if by_task else [None]):
         lines = {key[0] if by_task else key[1]: points for key, points in curves.items() if family in (None, key[1])}
         for place, (metric, is_effect) in enumerate(panels):
             axes = figure.add_subplot(down, across, row * across + place + 1)
-            _draw(axes, findings, lines, colours, metric, is_effect)
+            _draw(axes, findings.overall, lines, colours, metric, is_effect)
             axes.set_xlabel(f"{family} bias" if family else "bias", parse_math=False)
             handles |= dict(zip(lines, axes.lines, strict=True))
-    legend = figure.legend(handles.values(), handles, loc="outside upper center", ncols=len(labels), frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    _as_plain_text(
+        figure.legend(handles.values(), handles, loc="outside upper center", ncols=len(labels), frameon=False)
+    )
     return figure
 
 
+def metric_figure(curves: Curves, comparison: Comparison, metric: str) -> "Figure":
+    """One small panel, for a page that arranges its own."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(2.6, 2.0), layout="constrained")
+    axes = figure.add_subplot()
+    lines = {"/".join(filter(None, key)): points for key, points in curves.items()}
+    _draw(axes, comparison, lines, dict(zip(lines, itertools.cycle(PALETTE))), metric, is_effect=False)
+    _as_plain_text(axes.legend(axes.lines, lines, frameon=False, fontsize=8))
+    return figure
+
+
+def _as_plain_text(legend: Any) -> None:
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
 def _draw(
-    axes: Any, findings: Findings, lines: Mapping[str, Points], colours: Mapping[str, str], metric: str, is_effect: bool
+    axes: Any,
+    comparison: Comparison,
+    lines: Mapping[str, Points],
+    colours: Mapping[str, str],
+    metric: str,
+    is_effect: bool,
 ) -> None:
     for label, points in lines.items():
         strengths = [strength for strength, _ in points]
-        values, lows, highs = zip(*(_point(findings, system, metric, is_effect) for _, system in points), strict=True)
+        values, lows, highs = zip(*(_point(comparison, system, metric, is_effect) for _, system in points), strict=True)
         axes.plot(strengths, values, marker="o", markersize=4, color=colours[label])
         axes.fill_between(strengths, lows, highs, color=colours[label], alpha=0.13, linewidth=0)
     ticks = sorted({strength for points in lines.values() for strength, _ in points})
@@ -75,17 +100,21 @@ def _draw(
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.minorticks_off()
     axes.set_title(f"Cohen's d on {metric}" if is_effect else metric, fontsize=10, parse_math=False)
+    tidy(axes)
+
+
+def tidy(axes: Any) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
 
 
-def _point(findings: Findings, system: str, metric: str, is_effect: bool) -> tuple[float, float, float]:
+def _point(comparison: Comparison, system: str, metric: str, is_effect: bool) -> tuple[float, float, float]:
     """A value and its band: the 95% interval, or where there is none, one deviation over seeds."""
     if is_effect:
-        found = findings.overall.difference(system, metric)
+        found = comparison.difference(system, metric)
         effect = 0.0 if found is None else math.nan if found.cohens_d is None else found.cohens_d
         return effect, effect, effect
-    estimate = findings.overall.estimates[system][metric]
+    estimate = comparison.estimates[system][metric]
     value = math.nan if estimate.value is None else estimate.value
     margin = (estimate.seed_sd or 0.0) if estimate.high is None else estimate.high - value
     return value, value - margin, value + margin

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from kbrr.analysis.comparing import finite
-from kbrr.analysis.findings import Findings, response_counts
+from kbrr.analysis.findings import Findings, response_counts, token_counts
 from kbrr.analysis.results import Comparison
 from kbrr.analysis.samples import response_scores
 from kbrr.report.notes import notes_on
@@ -27,6 +27,7 @@ def as_dict(findings: Findings) -> dict[str, Any]:
     return _comparison(findings.overall) | {
         "setting": scored.run.setting.model_dump(mode="json"),
         "responses": {name: response_counts(system) for name, system in scored.systems.items()},
+        "tokens": {name: used for name, system in scored.systems.items() if (used := token_counts(system))},
         "reference_rows": [name for name, system in scored.run.systems.items() if system.record.reference],
         "breakdowns": {
             field: {label: _comparison(comparison) for label, comparison in slices.items()}
@@ -73,10 +74,10 @@ def per_response_rows(findings: Findings) -> Iterator[dict[str, Any]]:
     """A metric that scores a whole set is None here."""
     scored = findings.scored
     metrics = [scored.metrics[name] for name in scored.run.metrics]
+    given_order = {example.id: place for place, example in enumerate(scored.run.examples)}
     for name, system in scored.systems.items():
         scores = {metric.name: response_scores(system, metric) for metric in metrics if metric.is_additive}
-        for place in system.places.argsort(kind="stable").tolist():
-            response = system.responses[place]
+        for place, response in sorted(enumerate(system.responses), key=lambda item: given_order[item[1].id]):
             values = {each.name: finite(scores[each.name][place]) if each.is_additive else None for each in metrics}
             row = {"system": name, "id": response.id, "seed": response.seed}
             yield row | values | {"response": response.text, "status": response.status}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jinja2
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from kbrr.progress import printable
 from kbrr.report.table import Document
@@ -40,6 +40,10 @@ def markdown_text(value: Any) -> str:
     return _LOOSE_UNDERSCORE.sub(r"\\_", _one_line(value).translate(str.maketrans(_MARKDOWN)))
 
 
+def html_text(value: Any) -> str:
+    return value if isinstance(value, Markup) else escape(printable(str(value)))
+
+
 def to_markdown(document: Document) -> str:
     return render("document.md", document=document)
 
@@ -63,7 +67,7 @@ def _one_line(value: Any) -> str:
 @functools.cache
 def _environment(suffix: str) -> jinja2.Environment:
     """Every value that a template prints is escaped, so none can be forgotten."""
-    escapers: dict[str, Callable[[Any], str]] = {"md": markdown_text, "tex": latex_text, "html": escape}
+    escapers: dict[str, Callable[[Any], str]] = {"md": markdown_text, "tex": latex_text, "html": html_text}
     # LaTeX is full of braces and percent signs.
     brackets = ("<%", "%>", "<<", ">>", "<#", "#>") if suffix == "tex" else ()
     return jinja2.Environment(

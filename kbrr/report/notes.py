@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kbrr.analysis.findings import Findings, response_counts
+from kbrr.analysis.findings import Findings, response_counts, token_counts
 from kbrr.report.table import number
 
 _LENGTH_NOTES = 6
@@ -49,6 +49,11 @@ def _responses(findings: Findings) -> Iterator[str]:
                 f"{name}: coverage {own['answered']:,} of {own['answered'] + own['missing']:,} "
                 f"({100 * own['coverage']:.1f}%). Missing responses are {fate}."
             )
+    tokens = {name: used for name, system in findings.scored.systems.items() if (used := token_counts(system))}
+    if used := [
+        f"{name} {own['prompt_tokens']:,} in, {own['completion_tokens']:,} out" for name, own in tokens.items()
+    ]:
+        yield f"Tokens: {'; '.join(used)}."
     for status, phrase in _STATUS_NOTES.items():
         if found := [f"{name} {own[status]:,} of {own['answered']:,}" for name, own in counts.items() if own[status]]:
             yield f"{phrase}: {', '.join(found)}."

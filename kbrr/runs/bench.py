@@ -11,18 +11,32 @@ from kbrr.runs.folder import RunFolder, default_path, open_folder
 from kbrr.runs.generation import Job, plan_jobs, signatures
 from kbrr.runs.run import Missing, Setting
 from kbrr.runs.scoring import ScoredRun, Scorer
-from kbrr.specs.loading import load_system
 from kbrr.specs.schema import SystemSpec, TaskSpec
+from kbrr.specs.systems import load_systems, users_systems
 
 
-def choose_systems(task: TaskSpec, names: Sequence[str]) -> list[SystemSpec]:
+def choose_systems(task: TaskSpec, names: Sequence[str], model: str | None = None) -> list[SystemSpec]:
     """The named systems, or else the task's profiles, and then its reference rows."""
+    named = [system for name in names for system in users_systems(name, task)] or _profiles(task)
+    if model is not None:
+        named = [with_model(system, model) for system in named]
     systems: dict[str, SystemSpec] = {}
-    for name in [*(names or task.profiles), *task.reference_rows]:
-        system = load_system(name, task)
+    for system in [*named, *reference_rows(task)]:
         if systems.setdefault(system.name, system) != system:
             raise InputError(f"Two systems are named {system.name!r}", "Give one another `name` in its spec.")
     return list(systems.values())
+
+
+def with_model(system: SystemSpec, model: str) -> SystemSpec:
+    return system if system.reference else system.model_copy(update={"settings": system.settings | {"model": model}})
+
+
+def reference_rows(task: TaskSpec) -> list[SystemSpec]:
+    return [system for name in task.reference_rows for system in load_systems(name, task)]
+
+
+def _profiles(task: TaskSpec) -> list[SystemSpec]:
+    return [system for name in task.profiles for system in load_systems(name, task)]
 
 
 def answerable(systems: Sequence[SystemSpec], examples: Sequence[Example]) -> list[SystemSpec]:
@@ -49,6 +63,9 @@ def bench(
     planned = {name: record for job in jobs for name, record in job.records().items()}
     records = {each.name: planned[each.name].model_copy(update={"missing": missing}) for each in systems}
     setting = Setting.of_task(task, split, examples)
+    for job in jobs:
+        if setting.split != task.corpus.train_split and hasattr(job.generator, "require_unseen"):
+            job.generator.require_unseen(examples)
     scorer = Scorer(setting, examples, metrics)
     wanted = _profile_signatures(task, jobs) | signatures(records)
     path = out or default_path(f"{task.name}-{setting.split}", setting, wanted)
@@ -65,9 +82,13 @@ def bench(
 
 def _profile_signatures(task: TaskSpec, jobs: Sequence[Job]) -> dict[str, dict[str, object]]:
     """Profiles in one folder must share a model, even those that this command does not name."""
-    profiles = [load_system(name, task) for name in task.profiles]
-    job = next((job for job in jobs if any(system in profiles for system in job.systems)), None)
+    profiles = _profiles(task)
+    job = next((job for job in jobs if any(_is_profile(system, profiles) for system in job.systems)), None)
     return {profile.name: job.signature(profile) for profile in profiles} if job else {}
+
+
+def _is_profile(system: SystemSpec, profiles: Sequence[SystemSpec]) -> bool:
+    return system.model_copy(update={"settings": {}}) in profiles
 
 
 def _generate(job: Job, examples: Sequence[Example], folder: RunFolder, missing: Missing) -> None:

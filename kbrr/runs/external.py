@@ -10,12 +10,11 @@ from kbrr.metrics.base import SIDES, targets_of
 from kbrr.metrics.names import parse
 from kbrr.progress import note
 from kbrr.records import Example, Response
-from kbrr.runs.bench import answerable
+from kbrr.runs.bench import answerable, reference_rows
 from kbrr.runs.folder import default_path, open_folder
 from kbrr.runs.generation import plan_jobs, signatures
 from kbrr.runs.run import Missing, Run, Setting, System, SystemRecord
 from kbrr.runs.scoring import ScoredRun, Scorer, completed
-from kbrr.specs.loading import load_system
 from kbrr.specs.schema import TaskSpec
 from kbrr.storage import fingerprint_all
 from kbrr.text.language import detect_language
@@ -27,12 +26,20 @@ _STANDALONE_METRICS = (
 )
 
 
-def outside_systems(responses: Mapping[str, Sequence[Response]], missing: Missing) -> dict[str, System]:
+def outside_systems(
+    responses: Mapping[str, Sequence[Response]], missing: Missing, file_hashes: Mapping[str, str | None]
+) -> dict[str, System]:
     systems = {}
     for name, own in responses.items():
         content = fingerprint_all(sorted((each.id, each.seed, each.text, each.status) for each in own))
         seeds = sorted({each.seed for each in own})
-        systems[name] = System(SystemRecord(signature={"responses": content}, seeds=seeds, missing=missing), own, name)
+        systems[name] = System(
+            SystemRecord(
+                signature={"responses": content}, seeds=seeds, missing=missing, file_sha256=file_hashes.get(name)
+            ),
+            own,
+            name,
+        )
     return systems
 
 
@@ -43,7 +50,7 @@ def task_run(
     systems: Mapping[str, System],
     metrics: Sequence[str] | None,
 ) -> Run:
-    rows = answerable([load_system(name, task) for name in task.reference_rows], examples)
+    rows = answerable(reference_rows(task), examples)
     rows = [row.model_copy(update={"name": f"{row.name} (reference)"}) if row.name in systems else row for row in rows]
     references = {}
     for job in plan_jobs(task, rows, seeds=1):

@@ -11,6 +11,7 @@ from kbrr.records import Example, Request, Response
 from kbrr.runs.run import SystemRecord
 from kbrr.specs import registry
 from kbrr.specs.schema import SystemSpec, TaskSpec
+from kbrr.specs.systems import CodeSystem
 from kbrr.storage import fingerprint
 
 
@@ -94,7 +95,7 @@ def signatures(records: Mapping[str, SystemRecord]) -> dict[str, dict[str, Any]]
 
 
 def _build(task: TaskSpec, system: SystemSpec) -> Any:
-    factory = registry.load("generator", system.generator)
+    factory = system.factory if isinstance(system, CodeSystem) else registry.load("generator", system.generator)
     generator = registry.construct(factory, f"the system {system.name}", system.settings, task=task)
     if not isinstance(generator, Generator):
         raise InputError(f"{system.generator} is not a generator", "Give it a method generate(requests).")

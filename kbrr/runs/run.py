@@ -35,7 +35,8 @@ class Setting(Spec):
 
     @classmethod
     def of_task(cls, task: TaskSpec, split: str | None, examples: Sequence[Example]) -> "Setting":
-        named = {"task": task.name, "split": split or task.corpus.default_split, "scoring": task.scoring}
+        scoring = task.scoring.model_copy(update={"masking": examples[0].fields.get("masking", task.scoring.masking)})
+        named = {"task": task.name, "split": split or task.corpus.default_split, "scoring": scoring}
         return cls.of(examples, task.language).model_copy(update=named)
 
     def evaluation(self) -> dict[str, Any]:
@@ -53,6 +54,8 @@ class SystemRecord(Spec):
     missing: Missing = "error"
     curve: tuple[str, float] | None = None
     """The family of settings that the system belongs to, and its strength."""
+    file_sha256: str | None = None
+    """Of the file that the responses were read from, so that a published one is recognised."""
 
 
 @dataclass(frozen=True)

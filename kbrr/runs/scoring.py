@@ -40,7 +40,7 @@ class ScoredSystem:
 class ScoredRun:
     run: Run
     examples: Sequence[Example]
-    """As they were scored."""
+    """As they were scored, and by id, so that the order of a file changes not even a last digit."""
     metrics: Mapping[str, BoundMetric]
     """The run's metrics, and the length, which the analysis always needs."""
     systems: Mapping[str, ScoredSystem]
@@ -52,11 +52,11 @@ class Scorer:
     def __init__(self, setting: Setting, examples: Sequence[Example], metrics: Sequence[str]) -> None:
         self._evaluation = setting.evaluation()
         self._texts = ScoredTexts(setting.scoring)
-        self._examples = [self._texts.example(example) for example in examples]
+        self._examples = self._texts.examples(sorted(examples, key=lambda example: example.id))
         self.metrics = {name: bind(name, self._examples, setting.language) for name in (*metrics, LENGTH)}
 
     def score(self, run: Run, save_to: Path | None = None) -> ScoredRun:
-        systems = {name: completed(name, system, run.examples) for name, system in run.systems.items()}
+        systems = {name: completed(name, system, self._examples) for name, system in run.systems.items()}
         keys = {name: [text_key(each.id, each.text) for each in own.responses] for name, own in systems.items()}
         distinct = {
             key: (place, response.text)
@@ -107,18 +107,18 @@ class Scorer:
 
 
 def completed(name: str, system: System, examples: Sequence[Example]) -> ScoredSystem:
-    """Apply the system's rule for missing responses, and order the rest by example id and seed."""
+    """Apply the system's rule for missing responses, and order the rest by example and seed."""
     record = system.record
     saved = {(response.id, response.seed): response for response in system.responses}
     responses, places, missing = [], [], []
-    for place in sorted(range(len(examples)), key=lambda place: examples[place].id):
+    for place, example in enumerate(examples):
         for seed in record.seeds:
-            response = saved.get((examples[place].id, seed))
+            response = saved.get((example.id, seed))
             if response is None or response.status == "failed":
-                missing.append((examples[place].id, response))
+                missing.append((example.id, response))
                 if record.missing == "skip":
                     continue
-                response = Response(name, examples[place].id, seed, "", "failed")
+                response = Response(name, example.id, seed, "", "failed")
             responses.append(response)
             places.append(place)
     if missing and (record.missing == "error" or not responses):

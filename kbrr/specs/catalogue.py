@@ -1,17 +1,17 @@
 """Describes everything that is installed. A broken plugin is listed with its fault, and stops nothing."""
 
-import inspect
 from collections.abc import Callable, Iterable
 
 from kbrr.errors import InputError
 from kbrr.specs import registry
 from kbrr.specs.loading import load_system_file, load_task
+from kbrr.specs.systems import expanded
 
 
 def catalogue() -> dict[str, dict[str, str]]:
     return {
         "tasks": _described(registry.spec_files("task"), _task),
-        "systems": _described(registry.spec_files("system"), lambda name: load_system_file(name).description),
+        "systems": _described(registry.spec_files("system"), _system),
         "generators": _described(registry.installed("generator"), lambda name: _code("generator", name)),
         "metrics": _described(registry.installed("metric"), lambda name: _code("metric", name)),
     }
@@ -32,9 +32,14 @@ def _task(name: str) -> str:
     return task.description + (f". Profiles: {', '.join(task.profiles)}" if task.profiles else "")
 
 
+def _system(name: str) -> str:
+    spec = load_system_file(name)
+    return spec.description + (f". Runs as: {', '.join(each.name for each in expanded(spec))}" if spec.sweep else "")
+
+
 def _code(kind: registry.Kind, name: str) -> str:
     factory, package = registry.load(kind, name), registry.provider(registry.installed(kind)[name])
-    parts = [(inspect.getdoc(factory) or "").partition("\n")[0]]
+    parts = [registry.summary(factory)]
     if sides := getattr(factory, "sides", ()):
         parts.append(f"As {', '.join(f'{name}_{side}' for side in sides)}.")
     return " ".join(parts + [f"(from {package})"] * (package != "kbrr")).strip()

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from kbrr.errors import InputError, unknown_name
 from kbrr.specs import registry
-from kbrr.specs.schema import Spec, SystemSpec, TaskSpec
+from kbrr.specs.schema import Recipe, Spec, SystemSpec, TaskSpec
 from kbrr.text_files import read_text
 
 S = TypeVar("S", bound=Spec)
@@ -20,20 +20,13 @@ def load_task(name: str | Path) -> TaskSpec:
     return _load("task", str(name), TaskSpec)
 
 
-def load_system(name: str, task: TaskSpec) -> SystemSpec:
-    """A profile of the task, an installed spec, a spec file, or a generator that needs no spec."""
-    if name in task.profiles:
-        return SystemSpec(name=name, generator="seq2seq", options=task.profiles[name].model_dump())
-    if name.endswith(".toml") or name in registry.spec_files("system"):
-        return load_system_file(name)
-    if name in registry.installed("generator"):
-        return SystemSpec(name=name, generator=name)
-    known = {*task.profiles, *registry.spec_files("system"), *registry.installed("generator")}
-    raise unknown_name("system", name, sorted(known))
-
-
 def load_system_file(name: str) -> SystemSpec:
     return _load("system", name, SystemSpec)
+
+
+def changed_recipe(recipe: Recipe, **changes: Any) -> Recipe:
+    given = {name: value for name, value in changes.items() if value is not None}
+    return validated(Recipe, recipe.model_dump() | given, "The recipe")
 
 
 def validated(model: type[S], content: Mapping[str, Any], where: str) -> S:

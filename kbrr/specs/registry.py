@@ -1,5 +1,6 @@
 """Finds built-in and third-party parts through entry points, and imports each only when it is used."""
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -10,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from kbrr.errors import InputError, first_line, unknown_name
+from kbrr.errors import InputError, KbrrError, first_line, unknown_name
 from kbrr.progress import note
 from kbrr.storage import file_sha256
 
@@ -44,7 +45,8 @@ def load(kind: Kind, name: str) -> Any:
     if point is None:
         raise unknown_name(kind, name, installed(kind))
     try:
-        return point.load()
+        with contextlib.redirect_stdout(sys.stderr):
+            return point.load()
     except (Exception, SystemExit) as error:
         raise InputError(
             f"The {kind} plugin {name!r} of {provider(point)} is broken: {first_line(error)}",
@@ -76,6 +78,10 @@ def plugin_version(instance: object) -> dict[str, str]:
     return {"code": file_sha256(Path(file))[:16]}
 
 
+def summary(factory: object) -> str:
+    return (factory.__doc__ or "").strip().partition("\n")[0]
+
+
 def describe(error: ValidationError) -> str:
     return "; ".join(
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ").replace("Value error, ", "")
@@ -101,4 +107,11 @@ def construct(factory: Callable[..., Any], owner: str, settings: Mapping[str, An
         raise InputError(
             f"Bad setting for {owner}: {describe(error)}", f"Its settings are: {', '.join(fields) or 'none'}."
         ) from error
-    return factory(**dict(checked), **{name: value for name, value in offered.items() if name in parameters})
+    try:
+        return factory(**dict(checked), **{name: value for name, value in offered.items() if name in parameters})
+    except (KbrrError, OSError):
+        raise
+    except Exception as error:
+        raise KbrrError(
+            f"Cannot start {owner} ({type(error).__name__}: {first_line(error)})", "Set KBRR_DEBUG=1 to see where."
+        ) from error

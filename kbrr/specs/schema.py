@@ -40,11 +40,14 @@ class Segment(Spec):
     speakers: list[str] = []
 
 
-class Decoding(Spec):
+class Sampling(Spec):
     max_tokens: PositiveInt
     sample: bool = True
     top_p: float = Field(default=1.0, gt=0, le=1)
     temperature: Positive = 1.0
+
+
+class Decoding(Sampling):
     beams: PositiveInt = 1
     no_repeat_ngram: NonNegativeInt = 0
 
@@ -83,7 +86,8 @@ class Scoring(Spec):
 
     knowledge_tokens: dict[str, PositiveInt] = {}
     tokenizer: str = "facebook/bart-base"
-    masked: bool = False
+    masking: str | None = None
+    """The entity model with which responses are masked. An import that was masked sets it."""
 
 
 class TaskSpec(Spec):
@@ -96,11 +100,14 @@ class TaskSpec(Spec):
     seeds: PositiveInt = 5
     reference_rows: list[str] = ["human", "copy", "generic"]
     generic_reply: str = "That is interesting. I did not know that."
+    instruction: str = "Write the next turn of the conversation, in one or two sentences."
+    ranked_by: list[str] = []
     model: str | None = None
     layout: dict[str, Segment] = {}
     decoding: Decoding | None = None
     profiles: dict[Name, Profile] = {}
     recipes: dict[str, Recipe] = {}
+    filter: Recipe | None = None
 
     @model_validator(mode="after")
     def _profiles_can_run(self) -> Self:
@@ -121,3 +128,4 @@ class SystemSpec(Spec):
     reference: bool = False
     settings: dict[str, Any] = {}
     options: dict[str, Any] = {}
+    sweep: dict[str, Annotated[list[str | int | float], Field(min_length=1)]] = {}

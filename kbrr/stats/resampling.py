@@ -59,24 +59,41 @@ def randomisation_p(pairs: Sequence[tuple[Floats, Floats]], score: Score, draws:
     found: dict[int, float] = {}
     for count in {len(first) for first, _ in pairs if len(first) >= MIN_GROUPS}:
         places = [place for place, (first, _) in enumerate(pairs) if len(first) == count]
-        p_values = _p_of_equal_sizes([pairs[place] for place in places], score, draws)
-        found |= dict(zip(places, p_values.tolist(), strict=True))
+        first, second = (np.stack([pairs[place][side] for place in places], axis=1) for side in (0, 1))
+        p_values = _swap_test(first.sum(axis=0), second.sum(axis=0), second - first, lambda moved: moved, score, draws)
+        found |= dict(zip(places, p_values, strict=True))
     return [found.get(place) for place in range(len(pairs))]
 
 
-def _p_of_equal_sizes(pairs: Sequence[tuple[Floats, Floats]], score: Score, draws: int) -> Floats:
-    first_totals, second_totals = (np.array([pair[side].sum(axis=0) for pair in pairs]) for side in (0, 1))
-    first_scores = score(first_totals)
-    observed = np.abs(difference(first_scores, score(second_totals)))
+def all_pairs_p(systems: Sequence[Floats], score: Score) -> list[float | None]:
+    """The same test for every pair, in the order of `itertools.combinations`, with one product per system."""
+    first, second = np.triu_indices(len(systems), k=1)
+    if not len(first) or len(systems[0]) < MIN_GROUPS:
+        return [None] * len(first)
+    groups = np.stack(systems, axis=1)
+    totals = groups.sum(axis=0)
+
+    def by_pair(moved: Floats) -> Floats:
+        return moved.take(second, axis=1) - moved.take(first, axis=1)
+
+    return list(_swap_test(totals[first], totals[second], groups, by_pair, score, draws_for(len(first))))
+
+
+def _swap_test(
+    first: Floats, second: Floats, groups: Floats, by_pair: Callable[[Floats], Floats], score: Score, draws: int
+) -> list[float]:
+    """`first` and `second` are each pair's totals. `by_pair` turns sums of `groups` into what a swap moves."""
+    first_scores = score(first)
+    observed = np.abs(difference(first_scores, score(second)))
     threshold = observed - ROUNDING * np.maximum(1, np.abs(first_scores))
-    changes = np.hstack([second - first for first, second in pairs])
-    is_exact = len(changes) < draws.bit_length()
-    as_extreme = np.zeros(len(pairs))
-    for swaps in _every_swap(len(changes)) if is_exact else _random_swaps(*changes.shape, draws):
-        moved = (swaps @ changes).reshape(len(swaps), *first_totals.shape)
-        gaps = np.abs(score(_settled(first_totals + moved)) - score(_settled(second_totals - moved)))
+    count, flat = len(groups), groups.reshape(len(groups), -1)
+    is_exact = count < draws.bit_length()
+    as_extreme = np.zeros(len(first))
+    for swaps in _every_swap(count) if is_exact else _random_swaps(count, first.size, draws):
+        moved = by_pair((swaps @ flat).reshape(len(swaps), *groups.shape[1:]))
+        gaps = np.abs(score(_settled(first + moved)) - score(_settled(second - moved)))
         as_extreme += (~(gaps < threshold)).sum(axis=0)  # An undefined score counts against rejecting.
-    return as_extreme / 2 ** len(changes) if is_exact else (as_extreme + 1) / (draws + 1)
+    return (as_extreme / 2**count if is_exact else (as_extreme + 1) / (draws + 1)).tolist()
 
 
 def _every_swap(groups: int) -> Iterator[Floats]:

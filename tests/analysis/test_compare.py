@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import kbrr
-from tests.helpers import made_up_rows, write_jsonl
+from tests.helpers import made_up_rows
 
 
 def saved(folder, name, rows, **settings):

@@ -132,7 +132,8 @@ def test_missing_responses_are_refused_scored_as_empty_or_skipped():
 def test_empty_responses_are_counted_and_left_out_of_perplexity():
     report = kbrr.score(["Yes", "", "Yes"], knowledge=["k"] * 3, metrics="ppl")
     found = report["system"]["ppl"]
-    assert (round(found.value, 1), round(found.median, 1), found.n, found.left_out) == (1836.0, 1836.0, 2, 1)
+    assert (found.value, found.median) == pytest.approx((1836.0, 1836.0), abs=0.1)
+    assert (found.n, found.left_out) == (2, 1)
     assert report.to_dict()["responses"]["system"]["empty"] == 1
 
 

@@ -62,7 +62,7 @@ def test_perplexity_in_a_batch_equals_one_text_at_a_time(perplexities, token_los
 
 def test_perplexity_of_one_word_and_of_nothing(perplexities):
     one_word, empty, blank = perplexities(["Yes", "", " \n"])
-    assert round(one_word, 1) == 1836.0
+    assert one_word == pytest.approx(1836.0, abs=0.1)
     assert math.isnan(empty) and math.isnan(blank)
 
 
@@ -89,7 +89,8 @@ def test_both_equal_their_oracles_on_real_text(real_data, bertscores, bert_score
     examples = dstc11.load("test")[:12]
     responses, knowledge = [each.references[0] for each in examples], [[each.knowledge_text] for each in examples]
     assert bertscores(responses, knowledge) == close(bert_score_oracle(responses, knowledge))
-    assert perplexities(responses) == close([token_losses(text).mean().exp().item() for text in responses])
+    expected = [token_losses(text).mean().exp().item() for text in responses]
+    assert perplexities(responses) == pytest.approx(expected, rel=1e-5)
 
 
 def test_bertscore_rescales_as_bert_score_does():

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from transformers import AutoModelForSeq2SeqLM
 
+from kbrr.generators.sampling import uniform_draws
 from kbrr.generators.seq2seq.architectures import Bart
 from kbrr.generators.seq2seq.beams import beam_search
 from kbrr.generators.seq2seq.layout import Layout
-from kbrr.generators.seq2seq.sampling import uniform_draws
 from kbrr.generators.seq2seq.sweep import Row, sweep
 from kbrr.models.devices import in_batches, working_bytes
 from kbrr.models.loading import Precision, load_for_inference, load_tokenizer

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from kbrr.errors import InputError, unknown_name
+from kbrr.models import training_record
 from kbrr.models.sources import resolve
-from kbrr.records import Request, Response
+from kbrr.records import Example, Request, Response
 from kbrr.specs.loading import merged, validated
 from kbrr.specs.schema import Decoding, Profile, Segment, SystemSpec, TaskSpec
 
@@ -49,6 +50,9 @@ class Seq2Seq:
             "precision": self.precision,
             "profile": self.profile(options).model_dump(exclude_defaults=True),
         }
+
+    def require_unseen(self, examples: Sequence[Example]) -> None:
+        training_record.require_unseen(self.source, examples)
 
     def curve(self, system: SystemSpec) -> tuple[str, float] | None:
         """The family and strength of a profile that gives one bias to all its segments."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from kbrr.data.segments import segment_text
 from kbrr.errors import InputError
 from kbrr.records import Example
 from kbrr.specs.schema import Segment
@@ -27,20 +28,6 @@ class Encoded:
         self.positions += range(self.width, self.width + len(kept))
         self.segments += [segment] * len(kept)
         self.width += bucket
-
-
-def segment_text(example: Example, segment: Segment) -> str:
-    if segment.source == "context":
-        return example.context_text
-    if segment.sections is None:
-        return example.knowledge_text
-    if missing := [name for name in segment.sections if name not in example.knowledge]:
-        raise InputError(
-            f"The layout needs the knowledge section {missing[0]!r}, and example {example.id!r} has "
-            f"{list(example.knowledge)}",
-            "Correct the layout's `sections`, or the data.",
-        )
-    return " ".join(example.knowledge[name] for name in segment.sections)
 
 
 class Layout:

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from transformers import NoRepeatNGramLogitsProcessor
 
+from kbrr.generators.sampling import sample_nucleus
 from kbrr.generators.seq2seq.architectures import Bart
 from kbrr.generators.seq2seq.attention import SharedAttention, log_bias_table, token_segments
 from kbrr.generators.seq2seq.batches import collate
 from kbrr.generators.seq2seq.layout import Encoded
-from kbrr.generators.seq2seq.sampling import sample_nucleus
 from kbrr.specs.schema import Decoding
 
 

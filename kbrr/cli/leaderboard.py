@@ -1,0 +1,90 @@
+"""`kbrr leaderboard`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from kbrr.cli import options
+
+app = Typer(no_args_is_help=True, help="Keep, check and publish boards of outputs.")
+Root = Annotated[Path, Option(help="The leaderboard's folder.")]
+DEFAULT_ROOT = Path("leaderboard")
+
+
+@app.command()
+def add(
+    run_dir: Annotated[Path, Argument(help="A run folder from `kbrr bench run`, or `kbrr score --task`.")],
+    system: Annotated[list[str] | None, Option(help="Add only this system. Repeat for more.")] = None,
+    name: Annotated[str | None, Option(help="The name on the board, for one system.")] = None,
+    description: Annotated[str | None, Option(help="A line about the system and who made it.")] = None,
+    address: Annotated[str | None, Option(help="Keep this pinned GitHub address instead of the text.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace entries that have other outputs.")] = False,
+    root: Root = DEFAULT_ROOT,
+) -> None:
+    """Write an entry for each system of a run."""
+    from kbrr.leaderboard.adding import add_run
+
+    print(*add_run(root, run_dir, system or (), name, description, address, replace), sep="\n")
+
+
+@app.command()
+def show(
+    task: Annotated[str, Argument(help="The board's task.")],
+    rank_by: Annotated[list[str] | None, Option(metavar="METRIC", help="Rank by this metric instead.")] = None,
+    root: Root = DEFAULT_ROOT,
+    as_json: options.Json = False,
+) -> None:
+    """Print a board, with rank ranges."""
+    from kbrr.leaderboard.boards import board_folders
+    from kbrr.leaderboard.loading import board_standings
+    from kbrr.report.standings import standings_dict, standings_document
+
+    standings = board_standings(board_folders(root, task)[0], rank_by or ())
+    options.print_result(standings_dict(standings), lambda _: standings_document(standings), as_json)
+
+
+@app.command()
+def verify(
+    paths: Annotated[list[Path] | None, Argument(help="Boards or entries. By default, all.")] = None,
+    metrics: Annotated[
+        str | None, Option(metavar="A,B", help="Only these. `lexical` is all that need no model.")
+    ] = None,
+    root: Root = DEFAULT_ROOT,
+) -> None:
+    """Recompute scores from the outputs, and fail if an entry's differ."""
+    from kbrr.errors import KbrrError
+    from kbrr.leaderboard import verifying
+    from kbrr.metrics.names import split_names
+    from kbrr.progress import printable
+
+    verdicts = verifying.verify(root, paths or (), None if metrics is None else split_names(metrics))
+    for each in verdicts:
+        outcome = (
+            f"FAILED: {'; '.join(each.problems)}"
+            if each.problems
+            else f"verified {', '.join(each.verified) or 'hashes only'}"
+        )
+        print(printable(f"{each.entry}: {outcome}" + (f" (skipped {', '.join(each.skipped)})" if each.skipped else "")))
+    if failed := [each.entry for each in verdicts if each.problems]:
+        raise KbrrError(
+            f"{len(failed)} of {len(verdicts)} entries failed verification: {', '.join(failed[:5])}",
+            "Restore them, or add them again from their runs.",
+        )
+
+
+@app.command()
+def build(
+    runs: Annotated[list[Path] | None, Argument(help="Your own run folders, for a private report instead.")] = None,
+    out: Annotated[Path, Option(help="The site's folder.")] = Path("site"),
+    root: Root = DEFAULT_ROOT,
+) -> None:
+    """Write the boards as Markdown and as a static site."""
+    from kbrr.leaderboard.boards import board_folders
+    from kbrr.leaderboard.loading import board_standings, run_standings
+    from kbrr.report.site.building import build_site
+
+    boards = (
+        run_standings(runs) if runs else [board_standings(each, with_responses=True) for each in board_folders(root)]
+    )
+    print(build_site(boards, out))

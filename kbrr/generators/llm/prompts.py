@@ -1,0 +1,87 @@
+"""Builds a chat model's messages from a system's template and an example."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from kbrr.data.scored_knowledge import with_scored_knowledge
+from kbrr.errors import unknown_name
+from kbrr.records import Example
+from kbrr.specs.loading import validated
+from kbrr.specs.schema import Spec, TaskSpec
+
+Messages = list[dict[str, str]]
+
+DEFAULT_PROMPT = (
+    "<knowledge>\n{knowledge}\n</knowledge>\n\n<context>\n{context}\n</context>\n\n{instruction} {groundedness}"
+)
+_GROUNDEDNESS = {
+    "low": "Use little or nothing from the {focus}.",
+    "moderate": "Mention one detail from the {focus}, where it fits.",
+    "high": "Base your reply closely on the {focus}, and include as many of its details as you can.",
+}
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+# A tag that could close a part of the prompt, or a control token that a server would obey.
+_STRUCTURE = re.compile(r"<(?=[|｜/]|[a-z_]+>|<SYS>>)|\[(?=/?INST\])")
+
+
+class PromptOptions(Spec):
+    prompt: str = DEFAULT_PROMPT
+    system_prompt: str | None = None
+    groundedness: Literal["low", "moderate", "high"] = "moderate"
+    focus: str = "knowledge"
+
+
+class Prompter:
+    def __init__(self, task: TaskSpec) -> None:
+        self._task = task
+
+    def signature(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The templates with all but the example's own text filled in, so a reworded default is a new prompt."""
+        own = validated(PromptOptions, options, "options")
+        fixed = self._fixed_values(own)
+        templates = {"prompt": own.prompt, "system_prompt": own.system_prompt or ""}
+        return {name: _PLACEHOLDER.sub(lambda m: fixed.get(m[1], m[0]), text) for name, text in templates.items()}
+
+    def messages(self, example: Example, options: Mapping[str, Any]) -> Messages:
+        own = validated(PromptOptions, options, "options")
+        sections = {
+            name: _as_text(text) for name, text in with_scored_knowledge(example, self._task.scoring).knowledge.items()
+        }
+        if own.focus not in ("knowledge", *sections):
+            raise unknown_name("focus", own.focus, list(dict.fromkeys(["knowledge", *sections])))
+        named = [f"{name}: {text}" if len(sections) > 1 else text for name, text in sections.items() if text]
+        values = {
+            **self._fixed_values(own),
+            "knowledge": "\n".join(named),
+            "context": _dialogue(example.context),
+            **{f"knowledge.{name}": text for name, text in sections.items()},
+        }
+        roles = {"system": own.system_prompt, "user": own.prompt}
+        return [{"role": role, "content": _filled(text, values)} for role, text in roles.items() if text]
+
+    def _fixed_values(self, options: PromptOptions) -> dict[str, str]:
+        groundedness = _GROUNDEDNESS[options.groundedness].format(focus=options.focus)
+        return {"instruction": self._task.instruction, "groundedness": groundedness}
+
+
+def _filled(template: str, values: Mapping[str, str]) -> str:
+    """In one pass, so that braces in a review are never read as a placeholder."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] is not None and match[1] not in values:
+            raise unknown_name("placeholder", match[1], values)
+        return match[0][0] if match[1] is None else values[match[1]]
+
+    return _PLACEHOLDER.sub(value, template)
+
+
+def _as_text(text: str) -> str:
+    return _STRUCTURE.sub(lambda match: "‹" if match[0] == "<" else "(", " ".join(text.split()))
+
+
+def _dialogue(turns: Sequence[str]) -> str:
+    if len(turns) == 1:
+        return _as_text(turns[0])
+    speakers = ("Them", "You")
+    return "\n".join(f"{speakers[(len(turns) - 1 - place) % 2]}: {_as_text(turn)}" for place, turn in enumerate(turns))

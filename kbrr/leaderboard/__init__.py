@@ -1,0 +1,1 @@
+"""Boards that hold outputs, so that anyone can recompute their scores."""

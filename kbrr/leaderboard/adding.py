@@ -1,0 +1,98 @@
+"""Adds a run's systems to their task's board."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kbrr.analysis.standings import contenders_of
+from kbrr.data.corpora import load_split
+from kbrr.data.downloads import fetch_published, published_address
+from kbrr.errors import InputError, unknown_name
+from kbrr.leaderboard import entries
+from kbrr.leaderboard.boards import BOARD_FILE, Board, installed_task, pinned, read_board
+from kbrr.records import Example
+from kbrr.runs.folder import read_run
+from kbrr.runs.run import Run, Setting, System
+from kbrr.runs.scoring import Scorer
+from kbrr.storage import write_json
+
+
+def add_run(
+    root: Path,
+    run_folder: Path,
+    only: Sequence[str] = (),
+    name: str | None = None,
+    description: str | None = None,
+    address: str | None = None,
+    replace_existing: bool = False,
+) -> list[Path]:
+    """The first run of a task makes its board, and pins its examples and metrics."""
+    run = read_run(run_folder)
+    task = installed_task(run.setting.task)
+    folder = root / task.name
+    is_new = not (folder / BOARD_FILE).exists()
+    ids = [example.id for example in run.examples]
+    board = Board(setting=run.setting, metrics=list(run.metrics), example_ids=ids) if is_new else read_board(folder)
+    examples = board.examples()
+    own = pinned(run.examples, board.example_ids, str(run_folder))
+    if Setting.of(own, "").examples_fingerprint != board.setting.examples_fingerprint:
+        raise InputError(f"{run_folder} has other texts than the board of {task.name}", "Use the board's split.")
+    systems = _chosen(run, set(board.example_ids), only, name, description, is_single=bool(address))
+    addresses = {name: address or published_address(system.record.file_sha256) for name, system in systems.items()}
+    whole_split = load_split(task, board.setting.split)
+    for name, system in systems.items():
+        if published := addresses[name]:
+            _require_published(name, system, published, examples, whole_split)
+        if not replace_existing:
+            _require_free(folder / entries.folder_name(name), system, examples, whole_split)
+    scored = Scorer(board.setting, examples, board.metrics).score(
+        Run(board.setting, examples, systems, board.metrics, run.folders)
+    )
+    if is_new:
+        write_json(folder / BOARD_FILE, board.model_dump(mode="json"))
+    for name, contender in contenders_of(scored).items():
+        entries.write_entry(folder / entries.folder_name(name), name, contender, addresses[name])
+    return [folder / entries.folder_name(name) for name in systems]
+
+
+def _chosen(
+    run: Run, ids: set[str], only: Sequence[str], new_name: str | None, description: str | None, is_single: bool
+) -> dict[str, System]:
+    ranked = {name: system for name, system in run.systems.items() if not system.record.reference}
+    for name in only:
+        if name not in ranked:
+            raise unknown_name("system", name, ranked)
+    names = list(only or ranked)
+    if not names:
+        raise InputError("This run has only reference rows, which a board rebuilds itself", "Run a system first.")
+    if len(names) > 1 and (new_name or is_single):
+        raise InputError("--name and --address are for one system", "Choose it with --system.")
+    if len({entries.folder_name(name) for name in names}) < len(names):
+        raise InputError("Two of these systems would share a folder", "Add them one by one, with --system and --name.")
+    changes = {"missing": "empty"} | ({"description": description} if description else {})
+    return {
+        new_name or name: replace(
+            ranked[name],
+            record=ranked[name].record.model_copy(update=changes),
+            responses=[response for response in ranked[name].responses if response.id in ids],
+        )
+        for name in names
+    }
+
+
+def _require_published(
+    name: str, system: System, address: str, examples: Sequence[Example], whole_split: Sequence[Example]
+) -> None:
+    if system.record.file_sha256 is None:
+        raise InputError(f"{name} was not scored from one file", "Score the published file itself with `kbrr score`.")
+    path = fetch_published(address, system.record.file_sha256)
+    found = entries.responses_in(path, name, system.record.seeds, examples, whole_split)
+    if entries.outputs_text(found) != entries.outputs_text(system.responses):
+        raise InputError(f"Read with default settings, {address} gives other responses than {name} has", "Add a copy.")
+
+
+def _require_free(folder: Path, system: System, examples: Sequence[Example], whole_split: Sequence[Example]) -> None:
+    if folder.exists():
+        saved = entries.read_outputs(folder, examples, whole_split)
+        if entries.outputs_text(saved) != entries.outputs_text(system.responses):
+            raise InputError(f"{folder} holds other outputs", "Choose another --name, or pass --replace.")

@@ -1,0 +1,1 @@
+"""A static site that opens from disk and needs no network."""

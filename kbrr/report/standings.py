@@ -1,0 +1,54 @@
+"""Standings as a table and as JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from kbrr.analysis.standings import Standings
+from kbrr.report.table import Cell, Document, Line, Table, with_margin
+
+
+def title_of(standings: Standings) -> str:
+    setting = standings.setting
+    return f"{setting.task} ({setting.split})" if setting.task else "Stand-alone files"
+
+
+def rank_text(ranks: tuple[int, int] | None) -> str:
+    return "" if ranks is None else str(ranks[0]) if ranks[0] == ranks[1] else f"{ranks[0]}–{ranks[1]}"
+
+
+def standings_notes(standings: Standings) -> list[str]:
+    notes = [
+        "A rank range holds every place that the paired tests leave open, at p < 0.05 after Holm's correction "
+        "over all pairs.",
+        "± is the 95% interval, over groups. Reference rows are not ranked.",
+    ]
+    lacking = {name: each.counts["missing"] for name, each in standings.contenders.items() if each.counts["missing"]}
+    if lacking:
+        notes.append(f"Missing replies count as empty: {', '.join(f'{name} {n:,.0f}' for name, n in lacking.items())}.")
+    return notes
+
+
+def standings_document(standings: Standings) -> Document:
+    lines: list[Line] = []
+    for name, contender in standings.contenders.items():
+        cells = [Cell(rank_text(ranks.get(name))) for ranks in standings.ranks.values()]
+        cells += [with_margin(each.value, each.high) for each in contender.estimates.values()]
+        starts = bool(lines) and lines[-1].is_unranked == contender.is_ranked
+        lines.append(Line((name,), cells, not contender.is_ranked, starts))
+    columns = [*(f"rank by {metric}" for metric in standings.ranks), *standings.metrics]
+    title = f"{title_of(standings)}: {standings.setting.examples:,} examples"
+    return Document([Table(title, ("system",), columns, lines)], standings_notes(standings))
+
+
+def standings_dict(standings: Standings) -> dict[str, Any]:
+    contenders = standings.contenders
+    return {
+        "systems": {
+            name: {metric: asdict(own) for metric, own in each.estimates.items()} for name, each in contenders.items()
+        },
+        "comparisons": [asdict(each) for each in standings.differences],
+        "ranks": standings.ranks,
+        "reference_rows": [name for name, each in contenders.items() if not each.is_ranked],
+        "responses": {name: each.counts for name, each in contenders.items()},
+        "setting": standings.setting.model_dump(mode="json"),
+    }

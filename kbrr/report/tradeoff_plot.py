@@ -1,0 +1,60 @@
+"""Plots informativeness against gold alignment, with the Pareto front."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+from kbrr.analysis.results import Estimate
+from kbrr.report.bias_plot import PALETTE, tidy
+from kbrr.stats.ranks import pareto_front
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def tradeoff_figure(
+    estimates: Mapping[str, Mapping[str, Estimate]], unranked: Collection[str], across: str, up: str
+) -> "Figure":
+    """Reference rows are drawn where they fall among the systems; `human` and `copy` usually lie far outside."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5.6, 3.9), layout="constrained")
+    axes = figure.add_subplot()
+    points = {name: (own[across].value, own[up].value) for name, own in estimates.items()}
+    known = {name: (x, y) for name, (x, y) in points.items() if x is not None and y is not None}
+    front = pareto_front(point for name, point in known.items() if name not in unranked)
+    axes.plot([x for x, _ in front], [y for _, y in front], color=PALETTE[1], linewidth=1.4, label="Pareto front")
+    for name in (name for name in known if name not in unranked):
+        colour = PALETTE[1] if known[name] in front else PALETTE[0]
+        margins = {"xerr": _margin(estimates[name][across]), "yerr": _margin(estimates[name][up])}
+        axes.errorbar(
+            *known[name], **margins, fmt="o", markersize=5, color=colour, ecolor=colour + "40", elinewidth=1.2
+        )
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    inside = {name: (x, y) for name, (x, y) in known.items() if left <= x <= right and bottom <= y <= top}
+    for name in inside.keys() & set(unranked):
+        axes.plot(*inside[name], marker="D", markersize=5, color=PALETTE[-1], markerfacecolor="none")
+    axes.set_xlabel(f"informativeness ({across})", parse_math=False)
+    axes.set_ylabel(f"gold alignment ({up})", parse_math=False)
+    axes.legend(frameon=False, loc="lower right", fontsize=9)
+    tidy(axes)
+    _label(axes, dict(sorted(inside.items(), key=lambda item: item[1] not in front)))
+    return figure
+
+
+def _margin(estimate: Estimate) -> float:
+    return 0.0 if estimate.high is None or estimate.value is None else estimate.high - estimate.value
+
+
+def _label(axes: Any, points: Mapping[str, tuple[float, float]]) -> None:
+    """Put each name at the first corner of its point where it covers no other, or leave it out."""
+    axes.figure.draw_without_rendering()
+    placed: list[Any] = []
+    for name, point in points.items():
+        for across, up in [(5, 4), (-5, 4), (5, -11), (-5, -11)]:
+            style = {"fontsize": 8.5, "ha": "left" if across > 0 else "right", "parse_math": False, "in_layout": False}
+            label = axes.annotate(name[:30], point, (across, up), textcoords="offset points", **style)
+            box = label.get_window_extent()
+            if not box.count_overlaps(placed) and axes.bbox.containsx(box.x0) and axes.bbox.containsx(box.x1):
+                placed.append(box)
+                break
+            label.remove()
