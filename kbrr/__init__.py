@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     from kbrr.api.scoring import compare, score
     from kbrr.errors import InputError, KbrrError
     from kbrr.metrics.base import MeanMetric
-    from kbrr.protocols import Generator, Metric, SetMetric
-    from kbrr.records import Example, Request, Response
+    from kbrr.protocols import Generator, Metric, SetMetric, Tagger
+    from kbrr.records import Entity, Example, Request, Response
     from kbrr.report.report import Report
 
 __all__ = [
+    "Entity",
     "Example",
     "Generator",
     "InputError",
@@ -23,6 +24,7 @@ __all__ = [
     "Request",
     "Response",
     "SetMetric",
+    "Tagger",
     "compare",
     "run",
     "score",
@@ -33,8 +35,8 @@ _HOMES = {
     "api.scoring": ["compare", "score"],
     "errors": ["InputError", "KbrrError"],
     "metrics.base": ["MeanMetric"],
-    "protocols": ["Generator", "Metric", "SetMetric"],
-    "records": ["Example", "Request", "Response"],
+    "protocols": ["Generator", "Metric", "SetMetric", "Tagger"],
+    "records": ["Entity", "Example", "Request", "Response"],
     "report.report": ["Report"],
 }
 

@@ -18,3 +18,10 @@ def data_home() -> Path:
 
 def checkpoint_home(name: str) -> Path:
     return data_home() / "checkpoints" / name
+
+
+def cache_home() -> Path:
+    """What can be computed again. Deleting it loses only time."""
+    path = data_home() / "cache"
+    path.mkdir(parents=True, exist_ok=True)
+    return path

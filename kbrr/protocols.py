@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from kbrr.records import Example, Request, Response
+from kbrr.records import Entity, Example, Request, Response
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -48,3 +48,15 @@ class SetMetric(Protocol):
 
     def score_set(self, responses: Sequence[str]) -> float:
         """The score, or NaN if it is undefined."""
+
+
+@runtime_checkable
+class Tagger(Protocol):
+    """Labels the entities of responses by their information source."""
+
+    @property
+    def signature(self) -> str:
+        """Everything besides the texts that decides the labels."""
+
+    def tag(self, examples: Sequence[Example], responses: Sequence[str]) -> list[list[Entity]]:
+        """Each response's entities, which do not overlap."""

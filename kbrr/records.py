@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Status = Literal["ok", "cut", "empty", "refused", "failed"]
 """`cut`: stopped at the length limit. `refused`: the model declined. `failed`: no answer came."""
+
+Label = Literal["database", "speaker", "other"]
+LABELS: tuple[Label, ...] = ("database", "speaker", "other")
+
+
+class Entity(NamedTuple):
+    """The characters `start` to `end` (exclusive) of a response, and where their information came from."""
+
+    start: int
+    end: int
+    label: Label
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Slices the examples by one of their fields, or by the length of their knowledge."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +19,10 @@ _ABSENT = "(none)"
 
 
 def slices_by(field: str, examples: Sequence[Example], language: str) -> dict[str, Mask]:
-    """A slice per value. Lengths, and numbers with many values, are cut at their quartiles."""
+    """A slice per value. Lengths, and numbers with many values, are cut at their quartiles.
+
+    An example whose field is a list is in the slice of each of its values.
+    """
     values = _values(field, examples, language)
     numbers = np.array([_number(value) for value in values])
     absent = np.array([value in (None, "") for value in values])
@@ -31,13 +35,13 @@ def slices_by(field: str, examples: Sequence[Example], language: str) -> dict[st
         masks = [~absent & (bins == place) for place in range(len(distinct))]
         slices = {_span(numbers[mask]): mask for mask in masks}
     else:
-        labels = np.array([str(value) for value in values], object)
-        if len(names := sorted(set(labels[~absent]))) > _MOST_SLICES:
+        labels = [set(map(str, value if isinstance(value, list) else [value])) for value in values]
+        if len(names := sorted(set().union(*itertools.compress(labels, ~absent)))) > _MOST_SLICES:
             raise InputError(
                 f"The field {field!r} has {len(names):,} different values",
                 f"Choose a field with at most {_MOST_SLICES}.",
             )
-        slices = {name: ~absent & (labels == name) for name in names}
+        slices = {name: ~absent & np.array([name in own for own in labels]) for name in names}
     return slices | ({_ABSENT: absent} if absent.any() else {})
 
 

@@ -6,22 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from kbrr.analysis.findings import analyse
-from kbrr.api.inputs import aligned_columns, is_path, sources_of
-from kbrr.api.options import as_list, checked_missing, metric_list
-from kbrr.data.corpora import load_split, spread_sample
-from kbrr.data.example_files import EXAMPLE_FIELDS, read_examples
-from kbrr.data.outputs.formats import OutputReader
-from kbrr.data.outputs.joining import join
-from kbrr.data.outputs.standalone import aligned_examples, embedded_examples, numbered
+from kbrr.api.inputs import aligned_columns, is_path
+from kbrr.api.options import as_list, metric_list
+from kbrr.api.outside import outside_run
 from kbrr.errors import InputError
-from kbrr.records import Example
 from kbrr.report.report import Report
-from kbrr.runs.external import outside_systems, scored_outside, standalone_run, task_run
+from kbrr.runs.external import scored_outside
 from kbrr.runs.folder import read_run
 from kbrr.runs.merging import merge
 from kbrr.runs.run import Missing, Run
 from kbrr.runs.scoring import Scorer
-from kbrr.specs.loading import load_task
 
 
 def score(
@@ -53,34 +47,20 @@ def score(
     lists `knowledge`, `references`, `contexts` and `groups`, or else from the rows themselves.
     `out` is a run folder to write, or True for one named after the settings.
     """
-    names = None if metrics is None else metric_list(metrics)
-    aligned = aligned_columns(knowledge=knowledge, reference=references, context=contexts, group=groups)
-    if sum([task is not None, examples is not None, bool(aligned)]) > 1:
-        raise InputError("The examples are given twice", "Give a task, an examples file, or aligned texts.")
-    if task is None and (split or limit):
-        raise InputError("A split or limit needs a task", "Name one with --task.")
-    if task is not None and language:
-        raise InputError("A task fixes its own language", "Leave --language out.")
-    spec = None if task is None else load_task(task)
-    fields = dict(fields or {})
-    given: Sequence[Example] | None = None
-    if spec is not None:
-        given = load_split(spec, split)
-    elif examples is not None:
-        given = read_examples(Path(examples), {name: fields.pop(name) for name in EXAMPLE_FIELDS if name in fields})
-    elif aligned:
-        given = aligned_examples(aligned)
-    sources = sources_of(responses, OutputReader(fields, given is None, lm_eval_filter))
-    if not sources:
-        raise InputError("There are no responses", "Give at least one system's.")
-    if given is None or aligned:
-        sources = [(name, source if source.is_aligned else numbered(source)) for name, source in sources]
-    if given is None:
-        given = embedded_examples([source for _, source in sources])
-    chosen = list(given if limit is None else spread_sample(given, limit))
-    file_hashes = {name: source.sha256 for name, source in sources}
-    systems = outside_systems(join(sources, chosen, given, ignore_unknown), checked_missing(missing), file_hashes)
-    run = task_run(spec, split, chosen, systems, names) if spec else standalone_run(chosen, systems, names, language)
+    run = outside_run(
+        responses,
+        task=task,
+        split=split,
+        limit=limit,
+        examples=examples,
+        aligned=aligned_columns(knowledge=knowledge, reference=references, context=contexts, group=groups),
+        metrics=metrics,
+        language=language,
+        fields=fields,
+        lm_eval_filter=lm_eval_filter,
+        missing=missing,
+        ignore_unknown=ignore_unknown,
+    )
     run = replace(run, metrics=metric_list(run.metrics, chance))
     with scored_outside(run, None if isinstance(out, bool) else Path(out), keep=out is True) as scored:
         report = Report(analyse(scored, baseline, as_list(by)))

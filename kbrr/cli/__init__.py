@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kbrr.cli import bench, data, leaderboard, listing, score, train
+from kbrr.cli import bench, data, leaderboard, listing, score, sources, train
 from kbrr.cli.allocator import keep_freed_memory
 from kbrr.errors import KbrrError, first_line
 
@@ -17,6 +17,8 @@ app.command()(score.compare)
 app.add_typer(data.app, name="data")
 app.add_typer(leaderboard.app, name="leaderboard")
 app.command()(train.train)
+app.command()(sources.tag)
+app.command()(sources.audit)
 app.command("list")(listing.list_installed)
 
 

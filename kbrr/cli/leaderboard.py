@@ -15,7 +15,7 @@ DEFAULT_ROOT = Path("leaderboard")
 @app.command()
 def add(
     run_dir: Annotated[Path, Argument(help="A run folder from `kbrr bench run`, or `kbrr score --task`.")],
-    system: Annotated[list[str] | None, Option(help="Add only this system. Repeat for more.")] = None,
+    system: options.OnlySystems = None,
     name: Annotated[str | None, Option(help="The name on the board, for one system.")] = None,
     description: Annotated[str | None, Option(help="A line about the system and who made it.")] = None,
     address: Annotated[str | None, Option(help="Keep this pinned GitHub address instead of the text.")] = None,
@@ -77,6 +77,9 @@ def verify(
 def build(
     runs: Annotated[list[Path] | None, Argument(help="Your own run folders, for a private report instead.")] = None,
     out: Annotated[Path, Option(help="The site's folder.")] = Path("site"),
+    tagger: Annotated[
+        str | None, Option(help="Show information sources in the viewer, by `matching` or another.")
+    ] = None,
     root: Root = DEFAULT_ROOT,
 ) -> None:
     """Write the boards as Markdown and as a static site."""
@@ -87,4 +90,4 @@ def build(
     boards = (
         run_standings(runs) if runs else [board_standings(each, with_responses=True) for each in board_folders(root)]
     )
-    print(build_site(boards, out))
+    print(build_site(boards, out, tagger))

@@ -45,6 +45,8 @@ Chance = Annotated[bool, Option("--chance", help="Add the chance level of each _
 Missing = Annotated[MissingRule, Option(help="Refuse missing and failed responses, score them as empty, or skip them.")]
 Out = Annotated[Path | None, Option(help="The run folder. By default one in ./runs, named after the settings.")]
 Fields = Annotated[list[str] | None, Option("--field", metavar="FIELD=COLUMN", help="Say which column holds a field.")]
+Language = Annotated[str | None, Option(help="A code such as en, de or ja. By default it is detected.")]
+OnlySystems = Annotated[list[str] | None, Option("--system", help="Take only this system. Repeat for more.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 FormatChoice = Annotated[Format, Option("--format", help="How to print the results.")]
 Details = Annotated[bool, Option("--details", help="Show every test, effect size and signature.")]

@@ -21,7 +21,7 @@ def score(
     group: Annotated[Path | None, Option(help="The same for group names.")] = None,
     field: options.Fields = None,
     lm_eval_filter: Annotated[str | None, Option("--filter", help="Which filter of an lm-eval log to read.")] = None,
-    language: Annotated[str | None, Option(help="A code such as en, de or ja. By default it is detected.")] = None,
+    language: options.Language = None,
     metrics: options.Metrics = None,
     missing: options.Missing = MissingRule.error,
     ignore_unknown: Annotated[bool, Option("--ignore-unknown", help="Count and skip unknown ids.")] = False,
@@ -70,7 +70,7 @@ def compare(
     runs: Annotated[list[Path], Argument(help="Run folders from `kbrr bench run` or `kbrr score`.")],
     baseline: options.Baseline = None,
     metrics: options.Metrics = None,
-    system: Annotated[list[str] | None, Option(help="Keep only this system. Repeat for more.")] = None,
+    system: options.OnlySystems = None,
     by: options.By = None,
     chance: options.Chance = False,
     largest: Annotated[

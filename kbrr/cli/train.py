@@ -1,42 +1,85 @@
 """`kbrr train`."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from kbrr.cli import options
+from kbrr.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    from kbrr.specs.schema import Recipe
+
+_TAGGER = "tagger"
 
 
 def train(
-    task: options.Task,
-    recipe: Annotated[
-        str, Option(help="One of the task's recipes: `full` is the paper's, `lora` fits a CPU.")
-    ] = "full",
+    task: Annotated[str, Argument(help="A task's name, a spec file, or `tagger`.")],
+    recipe: Annotated[str, Option(help="`full` is the paper's. `lora`, or for the tagger `cpu`, fits a CPU.")] = "full",
     base: options.Base = None,
     epochs: options.Epochs = None,
     limit: options.TrainingLimit = None,
+    data: Annotated[Path | None, Option(help="For the tagger: the span JSONL to learn from.")] = None,
+    valid: Annotated[Path | None, Option(help="For the tagger: the span JSONL that decides when to stop.")] = None,
     out: Annotated[Path | None, Option(help="By default, checkpoints/TASK in the data folder.")] = None,
 ) -> None:
-    """Fine-tune a task's model. Repeat the command to resume."""
-    from kbrr.errors import InputError, unknown_name
+    """Fine-tune a task's model, or an information-source tagger. Repeat the command to resume."""
+    changes = {"base": base, "epochs": epochs, "limit": limit}
+    if task == _TAGGER:
+        if data is None or valid is None:
+            raise InputError("The tagger learns from labelled spans", "Give --data and --valid.")
+        print(_train_tagger(data, valid, recipe, changes, out))
+    elif data or valid:
+        raise InputError("--data and --valid are for the tagger", "A task's spec names its own data.")
+    else:
+        print(_train_task(task, recipe, changes, out))
+
+
+def _chosen(recipes: Mapping[str, "Recipe"], name: str, changes: Mapping[str, Any]) -> "Recipe":
+    from kbrr.specs.loading import changed_recipe
+
+    if name not in recipes:
+        raise unknown_name("recipe", name, recipes)
+    return changed_recipe(recipes[name], **changes)
+
+
+def _train_task(task: str, recipe: str, changes: Mapping[str, Any], out: Path | None) -> Path:
     from kbrr.locations import checkpoint_home
     from kbrr.progress import note
-    from kbrr.specs.loading import changed_recipe, load_task
+    from kbrr.specs.loading import load_task
 
     spec = load_task(task)
     if not spec.recipes:
         scheme, _, owner = (spec.model or "").partition(":")
         remedy = f"It uses the model of `kbrr train {owner}`." if scheme == "trained" else "Add one to a spec."
         raise InputError(f"The task {spec.name} has no training recipe", remedy)
-    if recipe not in spec.recipes:
-        raise unknown_name(f"recipe of {spec.name}", recipe, spec.recipes)
-    chosen = changed_recipe(spec.recipes[recipe], base=base, epochs=epochs, limit=limit)
-    folder = out or checkpoint_home(spec.name)
+    chosen, folder = _chosen(spec.recipes, recipe, changes), out or checkpoint_home(spec.name)
 
     from kbrr.training.seq2seq import train_seq2seq
 
     train_seq2seq(spec, chosen, folder)
     is_default = out is None and spec.model == f"trained:{spec.name}"
     note(f"Run it with: kbrr bench run {task}" + ("" if is_default else f" --model {folder}"))
-    print(folder)
+    return folder
+
+
+def _train_tagger(data: Path, valid: Path, recipe: str, changes: Mapping[str, Any], out: Path | None) -> Path:
+    from kbrr.locations import checkpoint_home
+    from kbrr.models.sources import CARD_FILE
+    from kbrr.progress import note
+    from kbrr.records import LABELS
+    from kbrr.training.tagger import RECIPES, train_tagger
+
+    folder = out or checkpoint_home(_TAGGER)
+    train_tagger(data, valid, _chosen(RECIPES, recipe, changes), folder)
+    results = json.loads((folder / CARD_FILE).read_bytes())["results"]
+    for label in (*LABELS, "micro"):
+        note(
+            f"{label:9}"
+            + "".join(f"  {name} {results[f'valid_{label}_{name}']:5.1f}" for name in ("precision", "recall", "f1"))
+        )
+    note(f"These are span scores against {valid}. Use the model with: kbrr tag --tagger {folder}")
+    return folder

@@ -80,8 +80,14 @@ def example_of(identifier: str, parts: Mapping[str, Any], others: Mapping[str, A
         fields={
             str(name): without_lone_surrogates(value) if isinstance(value, str) else value
             for name, value in others.items()
-            if isinstance(value, str | int | float) and not is_absent(value)
+            if (isinstance(value, str | int | float) and not is_absent(value)) or _is_list_of_names(value)
         },
+    )
+
+
+def _is_list_of_names(value: Any) -> bool:
+    return (
+        isinstance(value, list) and bool(value) and all(isinstance(each, str) and each.isprintable() for each in value)
     )
 
 

@@ -1,5 +1,7 @@
 """The text that an example gives to one segment of a model's input."""
 
+import re
+
 from kbrr.errors import InputError
 from kbrr.records import Example
 from kbrr.specs.schema import Segment
@@ -17,3 +19,8 @@ def segment_text(example: Example, segment: Segment) -> str:
             "Correct the layout's `sections`, or the data.",
         )
     return " ".join(example.knowledge[name] for name in segment.sections)
+
+
+def pieces_of(example: Example) -> list[tuple[str, str]]:
+    """Each knowledge section's type and text. The type of "plot 2" is "plot"."""
+    return [(re.sub(r" \d+$", "", name), text) for name, text in example.knowledge.items() if text]

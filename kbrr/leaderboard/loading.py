@@ -9,7 +9,6 @@ from kbrr.data.corpora import load_split
 from kbrr.errors import InputError
 from kbrr.leaderboard.boards import Board, entry_folders, read_board
 from kbrr.leaderboard.entries import read_entry, read_outputs
-from kbrr.locations import data_home
 from kbrr.metrics.names import bind
 from kbrr.progress import note
 from kbrr.records import Example
@@ -73,7 +72,6 @@ def _reference_rows(board: Board, examples: Sequence[Example], taken: Mapping[st
         board.task(), board.setting.split, examples, {name: each.system for name, each in taken.items()}, board.metrics
     )
     rows = {name: system for name, system in run.systems.items() if name not in taken}
-    cache = data_home() / "cache"
-    cache.mkdir(parents=True, exist_ok=True)
-    scorer = Scorer(board.setting, examples, board.metrics)
-    return contenders_of(scorer.score(replace(run, systems=rows, folders=[cache]), save_to=cache))
+    return contenders_of(
+        Scorer(board.setting, examples, board.metrics).score_with_shared_cache(replace(run, systems=rows))
+    )

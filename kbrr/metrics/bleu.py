@@ -56,3 +56,21 @@ class Bleu(SidedMetric):
     def score_each(self, rows: Floats) -> Floats:
         """Sentence BLEU, which passes over orders that the response is too short for."""
         return bleu_score(rows, effective_order=True)
+
+
+class Bleu1(Bleu):
+    """Corpus BLEU up to single words."""
+
+    orders = 1
+
+
+class Bleu2(Bleu):
+    """Corpus BLEU up to word pairs."""
+
+    orders = 2
+
+
+class Bleu3(Bleu):
+    """Corpus BLEU up to word triples."""
+
+    orders = 3

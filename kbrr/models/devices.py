@@ -37,6 +37,13 @@ def padded(rows: Sequence[Sequence[int]], filler: int) -> torch.Tensor:
     return torch.tensor([[*row, *[filler] * (width - len(row))] for row in rows])
 
 
+def encoder_inputs(
+    rows: Sequence[Sequence[int]], filler: int, device: torch.device | None = None
+) -> dict[str, torch.Tensor]:
+    mask = padded([[1] * len(row) for row in rows], 0)
+    return {"input_ids": padded(rows, filler).to(device), "attention_mask": mask.to(device)}
+
+
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModel
 
-from kbrr.models.devices import batch_tokens, in_batches, padded
+from kbrr.models.devices import batch_tokens, encoder_inputs, in_batches
 from kbrr.models.loading import load_for_inference, load_tokenizer, window_size
 from kbrr.models.sources import ModelSource
 
@@ -94,6 +94,5 @@ class TokenEmbedder:
 
     @torch.inference_mode()
     def _hidden(self, rows: Sequence[list[int]]) -> Tensor:
-        tokens = padded(rows, self._tokenizer.pad_token_id or 0).to(self._model.device)
-        mask = padded([[1] * len(row) for row in rows], 0).to(self._model.device)
-        return torch.nn.functional.normalize(self._model(tokens, attention_mask=mask)[0], dim=-1)
+        inputs = encoder_inputs(rows, self._tokenizer.pad_token_id or 0, self._model.device)
+        return torch.nn.functional.normalize(self._model(**inputs)[0], dim=-1)

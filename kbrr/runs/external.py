@@ -63,17 +63,23 @@ def task_run(
 def standalone_run(
     examples: Sequence[Example], systems: Mapping[str, System], metrics: Sequence[str] | None, language: str | None
 ) -> Run:
-    # The examples decide the language, so that no system's replies can change how the others are scored.
-    texts = {side: [text for example in examples for text in targets_of(example, side)] for side in SIDES}
-    language = language or detect_language(texts["tg"] or [*texts["k"], *texts["src"]])
-    usable = [name for name in metrics or _STANDALONE_METRICS if (side := parse(name).side) is None or texts[side]]
+    present = {side for side in SIDES if any(targets_of(example, side) for example in examples)}
+    usable = [name for name in metrics or _STANDALONE_METRICS if parse(name).side in (None, *present)]
     for name in metrics or ():
         if name not in usable and (side := parse(name).side):
             raise InputError(
                 f"{name} needs the {SIDES[side]}, and no example has one",
                 f"Add a `{SIDES[side]}` column, or name it: --field {SIDES[side]}=COLUMN",
             )
-    return Run(Setting.of(examples, language), examples, systems, usable)
+    return Run(Setting.of(examples, language or language_of(examples)), examples, systems, usable)
+
+
+def language_of(examples: Sequence[Example]) -> str:
+    """The examples decide, so that no system's replies can change how the others are scored."""
+    references = [text for example in examples for text in example.references]
+    return detect_language(
+        references or [text for each in examples for text in (each.knowledge_text, each.context_text)]
+    )
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """Computes every metric's statistics for every response of a run, once per distinct text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from kbrr.errors import InputError, KbrrError, first_few
+from kbrr.locations import cache_home
 from kbrr.metrics.names import BoundMetric, bind
 from kbrr.metrics.ngrams import Ints
 from kbrr.progress import progress
@@ -75,6 +76,11 @@ class Scorer:
                     seeds = np.unique(own.seeds).tolist()
                     own.set_scores[name] = {seed: self._set_score(cache, metric, own, seed) for seed in seeds}
         return ScoredRun(run, self._examples, self.metrics, systems)
+
+    def score_with_shared_cache(self, run: Run) -> ScoredRun:
+        """For responses that have no run folder of their own."""
+        cache = cache_home()
+        return self.score(replace(run, folders=[cache]), save_to=cache)
 
     def _fill(self, cache: ScoreCache, metric: BoundMetric, lacking: Mapping[bytes, tuple[int, str]]) -> None:
         # All responses to one group go together, so that its knowledge is prepared once.

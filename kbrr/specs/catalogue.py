@@ -14,6 +14,7 @@ def catalogue() -> dict[str, dict[str, str]]:
         "systems": _described(registry.spec_files("system"), _system),
         "generators": _described(registry.installed("generator"), lambda name: _code("generator", name)),
         "metrics": _described(registry.installed("metric"), lambda name: _code("metric", name)),
+        "taggers": _described(registry.installed("tagger"), lambda name: _code("tagger", name)),
     }
 
 

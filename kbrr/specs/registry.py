@@ -15,12 +15,13 @@ from kbrr.errors import InputError, KbrrError, first_line, unknown_name
 from kbrr.progress import note
 from kbrr.storage import file_sha256
 
-Kind = Literal["corpus", "generator", "metric", "system", "task"]
+Kind = Literal["corpus", "generator", "metric", "system", "tagger", "task"]
 _GROUPS: dict[Kind, str] = {
     "corpus": "kbrr.corpora",
     "generator": "kbrr.generators",
     "metric": "kbrr.metrics",
     "system": "kbrr.systems",
+    "tagger": "kbrr.taggers",
     "task": "kbrr.tasks",
 }
 

@@ -33,11 +33,13 @@ class Segment(Spec):
     """A stretch of the model's input: a marker, then text that is cut and padded to `bucket` tokens."""
 
     source: Literal["knowledge", "context"]
-    marker: str
+    marker: str = ""
     bucket: PositiveInt
     sections: list[str] | None = None
     turns: PositiveInt | None = None
     speakers: list[str] = []
+    separated: bool = False
+    """Close each turn with the model's separator, or give each section as [CLS] type [SEP] text [SEP]."""
 
 
 class Sampling(Spec):
@@ -73,6 +75,8 @@ class Recipe(Spec):
     warmup_steps: NonNegativeInt = 0
     schedule: Literal["linear", "inverse_sqrt", "constant_with_warmup"] = "linear"
     max_grad_norm: Positive = 1.0
+    patience: PositiveInt | None = None
+    """Stop after this many epochs with no better validation result, and keep the best."""
     dropout: bool = True
     precision: Literal["float32", "auto"] = "float32"
     lora: Lora | None = None

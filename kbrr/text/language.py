@@ -31,7 +31,7 @@ def detect_language(texts: Iterable[str]) -> str:
     is_latin = 2 * latin >= letters
     if is_latin and (letters < _LETTERS_TO_TELL_LATIN_LANGUAGES or letters == _count("[A-Za-z]", text)):
         return "en"
-    return _identify(text)
+    return identify(text)
 
 
 def language_of_one(text: str) -> str:
@@ -40,10 +40,10 @@ def language_of_one(text: str) -> str:
     is_latin = text.isascii() or 2 * _count(r"\p{Latin}", text) >= _count(r"\p{L}", text)
     if is_latin and (len(found) < _WORDS_TO_TELL_ONE or len(_ENGLISH_WORDS.intersection(found)) > 1):
         return "en"
-    return _identify(text)
+    return identify(text)
 
 
-def _identify(text: str) -> str:
+def identify(text: str) -> str:
     import py3langid
 
     language = py3langid.classify(text)[0]

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 import transformers
 from accelerate import PartialState
-from transformers import Trainer, TrainerCallback, TrainingArguments
+from transformers import EarlyStoppingCallback, Trainer, TrainerCallback, TrainingArguments
 
 from kbrr.errors import InputError
 from kbrr.models.devices import best_device, has_fast_bfloat16
@@ -32,7 +32,7 @@ class Job:
 
     def __init__(self, out: Path, recipe: Recipe, settings: Mapping[str, Any]) -> None:
         self.out, self.recipe = out, recipe
-        self.settings = {**settings, "recipe": recipe.model_dump(mode="json", exclude={"base"})}
+        self.settings = {**settings, "recipe": recipe.model_dump(mode="json", exclude={"base"}, exclude_none=True)}
         self._work = out / _WORK
         self._bfloat16 = recipe.precision == "auto" and has_fast_bfloat16(best_device())
         self._is_main = PartialState(cpu=best_device().type == "cpu").is_main_process
@@ -59,20 +59,28 @@ class Job:
         data: tuple[Any, Any],
         collate: Callable[[list[Any]], Any],
         trainer_class: type = Trainer,
+        measure: Callable[[Any], dict[str, float]] | None = None,
     ) -> None:
-        """Train on `data`, a training and an optional validation set. Save the model, then its card."""
+        """Train on `data`, a training and an optional validation set. Save the model, then its card.
+
+        `measure` scores the predicted labels of the validation set. Its `micro_f1` then decides early stopping.
+        """
+        patience = self.recipe.patience if data[1] else None
         model = self._prepared(model, base)
         with progress("Training", self._steps(len(data[0]))) as advance:
             trainer = trainer_class(
                 model,
-                self._arguments(),
+                self._arguments(None if patience is None else "micro_f1" if measure else "loss"),
                 data_collator=collate,
                 train_dataset=data[0],
                 eval_dataset=data[1],
-                callbacks=[_Checkpoints(advance)],
+                callbacks=[_Checkpoints(advance), *([EarlyStoppingCallback(patience)] if patience else [])],
+                compute_metrics=measure and (lambda result: measure(result.predictions.tolist())),
+                preprocess_logits_for_metrics=measure and (lambda logits, _: logits.argmax(dim=-1)),
             )
             trainer.remove_callback(transformers.PrinterCallback)
             trainer.train(resume_from_checkpoint=self._last_checkpoint())
+        trainer.remove_callback(EarlyStoppingCallback)
         validation = trainer.evaluate(metric_key_prefix="valid") if data[1] else {}
         if self._is_main:
             losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
@@ -80,7 +88,7 @@ class Job:
                 "steps": trainer.state.global_step,
                 "bfloat16": self._bfloat16,
                 "last_training_loss": losses[-1] if losses else None,
-                "valid_loss": validation.get("valid_loss"),
+                **{name: value for name, value in validation.items() if not name.endswith(("_runtime", "_second"))},
             }
             self._save(trainer.accelerator.unwrap_model(trainer.model), tokenizer, results)
         PartialState().wait_for_everyone()
@@ -115,8 +123,8 @@ class Job:
 
         if self._bfloat16:
             # Autocast would convert these frozen weights at every step.
-            for layer in model.base_model.modules():
-                if isinstance(layer, torch.nn.Linear):
+            for layer in model.modules():
+                if isinstance(layer, torch.nn.Linear) and layer is not model.get_output_embeddings():
                     layer.to(torch.bfloat16)
         config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules="all-linear")
         return get_peft_model(model, config, revision=base.commit)
@@ -125,7 +133,7 @@ class Job:
         per_step = self.recipe.batch_size * self.recipe.accumulation
         return math.ceil(self.recipe.epochs * math.ceil(examples / per_step))
 
-    def _arguments(self) -> TrainingArguments:
+    def _arguments(self, stop_by: str | None) -> TrainingArguments:
         recipe = self.recipe
         # The recipe's batch is the whole batch, however many processes share it.
         per_device = math.ceil(recipe.batch_size / PartialState().num_processes)
@@ -142,10 +150,13 @@ class Job:
             seed=recipe.seed,
             bf16=self._bfloat16,
             use_cpu=best_device().type == "cpu",
-            save_strategy="no",
+            eval_strategy="epoch" if stop_by else "no",
+            save_strategy="epoch" if stop_by else "no",
+            load_best_model_at_end=bool(stop_by),
+            metric_for_best_model=stop_by,
+            restore_callback_states_from_checkpoint=bool(stop_by),
             save_total_limit=2,
             logging_steps=25,
-            prediction_loss_only=True,
             label_names=["labels"],
             remove_unused_columns=False,
             dataloader_pin_memory=False,

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from transformers import AutoModelForSeq2SeqLM, GenerationConfig
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
 from kbrr.data.corpora import load_split
 from kbrr.generators.seq2seq.attention import SharedAttention, log_bias_table, token_segments
@@ -157,3 +157,32 @@ def test_a_batch_that_runs_out_of_memory_is_split(tiny_bart, monkeypatch):
 
     monkeypatch.setattr("kbrr.generators.seq2seq.engine.sweep", small_memory)
     assert list(generator.generate(requests)) == expected
+
+
+@pytest.mark.parametrize("family", ["t5", "mt5"])
+def test_the_t5_family_is_biased_as_a_stock_model_patched_with_the_formula(family, tmp_path):
+    torch.manual_seed(0)
+    sizes = {"d_model": 24, "d_kv": 8, "num_heads": 4, "d_ff": 32, "num_layers": 2, "vocab_size": 32128}
+    config = AutoConfig.for_model(family, **sizes, decoder_start_token_id=0, initializer_factor=3.0)
+    AutoModelForSeq2SeqLM.from_config(config).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained("google/flan-t5-small").save_pretrained(tmp_path)
+    engine = engine_of(tmp_path)
+    stock = AutoModelForSeq2SeqLM.from_pretrained(tmp_path, dtype=torch.float64, attn_implementation="eager").eval()
+    inputs = [engine.layout.encode(example) for example in EXAMPLES[:3]]
+    rows = [Row(place, bias, [0] * 14) for place in range(3) for bias in ([500, 1], [1, 1])]
+
+    def reweighted(attention, args, kwargs, output):
+        weights = output[2] * b
+        values = attention.v(kwargs["key_value_states"]).unflatten(-1, (4, 8)).transpose(1, 2)
+        attended = weights / weights.sum(-1, keepdim=True) @ values
+        return attention.o(attended.transpose(1, 2).flatten(2)), *output[1:]
+
+    for block in stock.decoder.block:
+        block.layer[1].EncDecAttention.register_forward_hook(reweighted, with_kwargs=True)
+    decoded = sweep(engine.network, inputs, rows, GREEDY)
+
+    for row, tokens in zip(rows, decoded, strict=True):
+        b = torch.tensor([*row.bias, 1.0], dtype=torch.float64)[inputs[row.example].segments]
+        assert tokens == stock.generate(torch.tensor([inputs[row.example].tokens]), max_new_tokens=14)[0, 1:].tolist()
+    assert decoded[0::2] != decoded[1::2]
+    assert beam_search(engine.network, inputs, rows, GREEDY) == decoded

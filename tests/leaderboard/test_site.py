@@ -100,3 +100,14 @@ def test_building_replaces_only_an_earlier_site(board, cli):
     cli("leaderboard", "build")
     assert Path("site/CNAME").read_text() == "mine" and not Path("site/boards/demo/replies-6.js").exists()
     assert cli("leaderboard", "build", "--out", "run").refused("not a kbrr site")
+
+
+def test_the_viewer_shows_sources_at_the_right_characters(open_board):
+    reply = "😀😀 Hello! My cat loves the pool."
+    folder = kbrr.score([reply], knowledge=["The hotel has a pool."], out="run").folder
+    page = open_board(folder, "--tagger", "matching")
+    page.get_by_label("Show sources").press("Space")
+    shown = page.locator(".reply").first
+    expect(shown.locator(".database")).to_have_text(["pool"])
+    expect(shown.locator(".speaker")).to_have_text(["cat", "loves"])
+    expect(shown).to_have_text(reply)

@@ -47,6 +47,11 @@ def test_an_installed_plugin_gets_seeds_scores_and_statistics(with_plugins):
     assert result["comparisons"][0]["delta"] > 0 and result["comparisons"][0]["p_adjusted"] < 0.001
 
 
+def test_a_plugin_tagger_serves_the_source_metrics(with_plugins):
+    result = with_plugins("bench", "run", "--system", "human", "--metrics", "source_speaker:tagger=whole", "--json")
+    assert result.json["systems"]["copy"]["source_speaker:tagger=whole"]["value"] == 100
+
+
 def test_a_broken_plugin_is_named_and_stops_nothing_else(with_plugins):
     listing = with_plugins("list", "--json")
     assert "(from kbrr-example)" in listing.json["generators"]["some-words"]

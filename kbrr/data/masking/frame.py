@@ -31,8 +31,8 @@ _ROLE = regex.compile(r"(?i)\b(?:manager|management|team|director|owner|host|hea
 _SENTENCE_WORD = regex.compile(
     r"(?i)\b(?:we|you|your|our|us(?-i:(?<!US))|my|me|is|are|was|were|will|has|have|be|please|hope|forward|to|that|it)\b"
 )
-_LINE_OR_SENTENCE_START = regex.compile(r"(?<=\n) *\K(?=\S)|(?<=[.!?>]) *\K(?=[\p{Lu}–—-])")
-_WORD = regex.compile(r"(?<![\w@.])\p{L}[\p{L}'’]*(?![\w@]|\.\w)")
+_LINE_OR_SENTENCE_START = regex.compile(r"(?<=\n) *\K(?=\S)|(?<=[.!?]) *\K(?=[\p{Lu}–—-])")
+_WORD = regex.compile(r"(?<![\w@.<])\p{L}[\p{L}'’]*(?![\w@]|\.\w)")
 # As in "Safe travels, Priya, Front Office": no full stop, and a name first or after a comma.
 _INLINE_SIGNATURE = regex.compile(
     r"(?:\p{Lu}[\p{L} ]{2,25}, )?\p{Lu}[\p{L}.-]*(?: \p{Lu}[\p{L}.-]*)?(?:(?:,| and) [\p{L} &]{2,40})?(?<!\.)"
@@ -73,5 +73,4 @@ def _is_sign_off(text: str, start: int) -> bool:
     is_name_line = len(found) <= _NAME_LINE_WORDS and (on_own_line or rest[0] in "–—-") and rest[-1] != "!"
     first_line = _WORD.findall(regex.split(r"[\n!?]|(?<=\p{Ll}{3})\. ", rest)[0])
     starts_with_names = 3 * sum(word[0].isupper() for word in first_line) >= 2 * len(first_line)
-    is_masked = rest.startswith("<SALUTATION>")
-    return is_mostly_names and starts_with_names and not is_masked and (is_name_line or bool(_ROLE.search(rest)))
+    return is_mostly_names and starts_with_names and (is_name_line or bool(_ROLE.search(rest)))

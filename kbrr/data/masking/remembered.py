@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from kbrr.data.masking.masker import RULES_VERSION, Masker, Text, applied
-from kbrr.locations import data_home
+from kbrr.locations import cache_home
 from kbrr.storage import fingerprint
 
 
 def mask_remembering(masker: Masker, texts: Sequence[Text]) -> list[str]:
-    path = data_home() / "cache" / "masks.sqlite"
-    path.parent.mkdir(parents=True, exist_ok=True)
     keys = {each: fingerprint([RULES_VERSION, masker.entity_model, *each]) for each in texts}
-    with closing(sqlite3.connect(path, timeout=60)) as database:
+    with closing(sqlite3.connect(cache_home() / "masks.sqlite", timeout=60)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS masks (key TEXT PRIMARY KEY, spans TEXT)")
         wanted = json.dumps(list(keys.values()))
         saved = dict(database.execute("SELECT * FROM masks WHERE key IN (SELECT value FROM json_each(?))", [wanted]))

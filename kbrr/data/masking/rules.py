@@ -48,7 +48,9 @@ def hotel_name_spans(text: str, hotel: str) -> list[Span]:
     spans = []
     for match in _name_words(hotel).finditer(text):
         found = words(match[0])
-        if own[0] in found or (sum(word in own or word == "hotel" for word in found) > 1):
+        if next((word for word in own if not word.isdigit()), "") in found or (
+            sum(word in own or word == "hotel" for word in found) > 1
+        ):
             spans.append(Span(*match.span(), "HOTEL"))
     return spans
 

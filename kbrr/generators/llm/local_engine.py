@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, GenerationConfig
 from kbrr.errors import InputError
 from kbrr.generators.llm.prompts import Messages
 from kbrr.generators.sampling import sample_nucleus, uniform_draws
-from kbrr.models.devices import batch_tokens, in_batches, padded
+from kbrr.models.devices import batch_tokens, encoder_inputs, in_batches
 from kbrr.models.loading import Precision, load_for_inference, load_tokenizer
 from kbrr.models.sources import ModelSource
 from kbrr.records import Request, Response
@@ -68,8 +68,8 @@ class ChatEngine:
     @torch.inference_mode()
     def _decode(self, batch: Sequence[_Prompted]) -> list[Response]:
         device, sampling = self._model.device, self._sampling
-        tokens = padded([each.tokens[::-1] for each in batch], self._ends[0]).flip(1).to(device)
-        mask = padded([[1] * len(each.tokens) for each in batch], 0).flip(1).to(device)
+        backwards = encoder_inputs([each.tokens[::-1] for each in batch], self._ends[0], device)
+        tokens, mask = (tensor.flip(1) for tensor in backwards.values())  # Padded on the left.
         draws = [uniform_draws(request.seed, request.example.id, sampling.max_tokens) for request, _ in batch]
         table = torch.tensor(draws, dtype=torch.promote_types(self._model.dtype, torch.float32), device=device)
 

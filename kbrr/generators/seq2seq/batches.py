@@ -21,7 +21,10 @@ def embeddings_at(encoder: Any, tokens: Tensor, positions: Tensor) -> Tensor:
     """Input embeddings that place each token at its bucket position.
 
     BART's encoder takes no position ids: it adds the embeddings of 0, 1, 2, ... itself. So add the
-    wanted ones here, and take away those that it is about to add.
+    wanted ones here, and take away those that it is about to add. T5's positions are relative,
+    and it reads the segments with no gaps between them.
     """
+    if not hasattr(encoder, "embed_positions"):
+        return encoder.embed_tokens(tokens)
     table, offset = encoder.embed_positions.weight, encoder.embed_positions.offset
     return encoder.embed_tokens(tokens) + (table[positions + offset] - table[offset : offset + tokens.shape[1]])

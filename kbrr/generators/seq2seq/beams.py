@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
-from kbrr.generators.seq2seq.architectures import Bart
+from kbrr.generators.seq2seq.architectures import Network
 from kbrr.generators.seq2seq.attention import log_bias_table, token_segments
 from kbrr.generators.seq2seq.batches import collate
 from kbrr.generators.seq2seq.layout import Encoded
@@ -18,7 +18,9 @@ from kbrr.specs.schema import Decoding
 
 
 @torch.inference_mode()
-def beam_search(network: Bart, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding) -> list[list[int]]:
+def beam_search(
+    network: Network, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding
+) -> list[list[int]]:
     """Each row's tokens, as `sweep` gives them. Rows run one by one, as `generate` has one random state."""
     model, results = network.model, []
     # Replaced, not passed: `generate` fills whatever is unset from the model's own defaults.
@@ -39,17 +41,17 @@ def beam_search(network: Bart, inputs: Sequence[Encoded], rows: Sequence[Row], d
 
 
 @contextmanager
-def added_to_cross_attention(network: Bart, scores: Tensor) -> Iterator[None]:
+def added_to_cross_attention(network: Network, scores: Tensor) -> Iterator[None]:
     def replace_mask(module: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        return args, kwargs | {"attention_mask": scores}
+        return args, kwargs | {network.mask_argument: scores}
 
     with ExitStack() as hooks:
-        for attention in network.cross_attentions():
+        for attention in network.cross_attentions:
             hooks.enter_context(attention.register_forward_pre_hook(replace_mask, with_kwargs=True))
         yield
 
 
-def _explicit_config(network: Bart, decoding: Decoding) -> GenerationConfig:
+def _explicit_config(network: Network, decoding: Decoding) -> GenerationConfig:
     sampling = {"top_p": decoding.top_p, "temperature": decoding.temperature, "top_k": 0}
     return GenerationConfig(
         max_new_tokens=decoding.max_tokens,

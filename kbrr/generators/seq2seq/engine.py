@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from transformers import AutoModelForSeq2SeqLM
 
 from kbrr.generators.sampling import uniform_draws
-from kbrr.generators.seq2seq.architectures import Bart
+from kbrr.generators.seq2seq.architectures import network_of
 from kbrr.generators.seq2seq.beams import beam_search
 from kbrr.generators.seq2seq.layout import Layout
 from kbrr.generators.seq2seq.sweep import Row, sweep
@@ -26,7 +26,7 @@ class Engine:
         self, source: ModelSource, segments: Mapping[str, Segment], decoding: Decoding, precision: Precision
     ) -> None:
         self.layout = Layout(segments, load_tokenizer(source), source.config().get("max_position_embeddings"))
-        self.network = Bart(load_for_inference(AutoModelForSeq2SeqLM, source, precision))
+        self.network = network_of(load_for_inference(AutoModelForSeq2SeqLM, source, precision))
         self.decoding = decoding
 
     def generate(
@@ -51,7 +51,7 @@ class Engine:
     def _bytes(self, rows: int) -> int:
         """Roughly what one example and its rows take: keys and values, and a few copies of the logits."""
         network, config = self.network, self.network.model.config
-        per_token = 2 * len(network.layers) * network.heads * network.head_size
+        per_token = 2 * network.depth * network.heads * network.head_size
         per_row = per_token * self.decoding.max_tokens + 4 * config.vocab_size
         return (2 * per_token * self.layout.width + rows * per_row) * network.model.dtype.itemsize
 

@@ -14,7 +14,7 @@ from kbrr.specs.schema import Decoding, Profile, Segment, SystemSpec, TaskSpec
 if TYPE_CHECKING:
     from kbrr.generators.seq2seq.engine import Engine
 
-SUPPORTED_MODEL_TYPES = ("bart",)
+SUPPORTED_MODEL_TYPES = ("bart", "t5", "mt5")
 
 
 class Seq2Seq:
@@ -86,7 +86,7 @@ def check_model(config: Mapping[str, Any], name: str, max_tokens: int) -> None:
     if config.get("model_type") not in SUPPORTED_MODEL_TYPES:
         raise InputError(
             f"kbrr cannot bias {name!r}, whose architecture is {config.get('model_type')!r}",
-            f"Use a model of type {' or '.join(SUPPORTED_MODEL_TYPES)}.",
+            f"Use a model of type {', '.join(SUPPORTED_MODEL_TYPES)}.",
         )
     if max_tokens + 1 > config.get("max_position_embeddings", float("inf")):
         raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from kbrr.data.segments import segment_text
+from kbrr.data.segments import pieces_of, segment_text
 from kbrr.errors import InputError
 from kbrr.records import Example
 from kbrr.specs.schema import Segment
@@ -50,7 +50,9 @@ class Layout:
         encoded.add(self._opening, MARKER)
         for number, segment in enumerate(self.segments.values()):
             encoded.add(self.tokenize(segment.marker), MARKER)
-            if segment.turns is None:
+            if segment.separated:
+                self._add_separated(encoded, example, segment, number)
+            elif segment.turns is None:
                 encoded.add(self.tokenize(segment_text(example, segment)), number, segment.bucket)
             else:
                 self._add_turns(encoded, example, segment, segment.turns, number)
@@ -70,6 +72,23 @@ class Layout:
             marker = self.tokenize(speaker)[: segment.bucket]
             encoded.add(marker, MARKER)
             encoded.add(self.tokenize(turn), number, segment.bucket - len(marker))
+
+    def _add_separated(self, encoded: Encoded, example: Example, segment: Segment, number: int) -> None:
+        """A dialogue that is too long loses its start, and knowledge its end."""
+        separator, inner = [self.tokenizer.eos_token_id], Encoded()
+        if segment.source == "context":
+            for turn in example.context:
+                inner.add(self.tokenize(turn), number)
+                inner.add(separator, MARKER)
+        else:
+            for kind, text in pieces_of(example):
+                inner.add(self._opening + self.tokenize(kind) + separator, MARKER)
+                inner.add(self.tokenize(text), number)
+                inner.add(separator, MARKER)
+        kept = slice(-segment.bucket, None) if segment.source == "context" else slice(segment.bucket)
+        first = len(encoded.tokens)
+        encoded.add(inner.tokens[kept], number, segment.bucket)
+        encoded.segments[first:] = inner.segments[kept]
 
     def _tokenize(self, text: str) -> list[int]:
         text = " ".join(text.split())

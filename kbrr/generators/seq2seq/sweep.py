@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import NoRepeatNGramLogitsProcessor
 
 from kbrr.generators.sampling import sample_nucleus
-from kbrr.generators.seq2seq.architectures import Bart
+from kbrr.generators.seq2seq.architectures import Network
 from kbrr.generators.seq2seq.attention import SharedAttention, log_bias_table, token_segments
 from kbrr.generators.seq2seq.batches import collate
 from kbrr.generators.seq2seq.layout import Encoded
@@ -27,8 +27,8 @@ class Row:
 class _Cache:
     """Self-attention keys and values, allocated once. Unfinished rows are kept at the front."""
 
-    def __init__(self, network: Bart, rows: int, steps: int) -> None:
-        shape = (len(network.layers), 2, rows, network.heads, steps, network.head_size)
+    def __init__(self, network: Network, rows: int, steps: int) -> None:
+        shape = (network.depth, 2, rows, network.heads, steps, network.head_size)
         self._store = torch.empty(shape, dtype=network.model.dtype, device=network.model.device)
         self.position = 0
 
@@ -48,7 +48,7 @@ class _Cache:
 
 
 @torch.inference_mode()
-def sweep(network: Bart, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding) -> list[list[int]]:
+def sweep(network: Network, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding) -> list[list[int]]:
     """Each row's tokens. They end in EOS unless the length limit cut them."""
     device, dtype = network.model.device, network.model.dtype
     encoded = network.encode(**{name: tensor.to(device) for name, tensor in collate(inputs).items()})

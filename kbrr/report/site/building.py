@@ -20,6 +20,7 @@ from kbrr.report.standings import rank_text, standings_document, standings_notes
 from kbrr.report.table import with_margin
 from kbrr.report.tradeoff_plot import tradeoff_figure
 from kbrr.storage import write_text
+from kbrr.tagging.taggers import load_tagger
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +35,7 @@ class Page:
     standings: Standings
 
 
-def build_site(boards: Sequence[Standings], out: Path) -> Path:
+def build_site(boards: Sequence[Standings], out: Path, tagger: str | None = None) -> Path:
     """An earlier site is replaced whole, so that nothing withdrawn lingers in it. Other files stay."""
     if out.exists() and not (out / _MARK).exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} holds files that are not a kbrr site", "Choose another folder with --out.")
@@ -47,7 +48,8 @@ def build_site(boards: Sequence[Standings], out: Path) -> Path:
         write_text(draft / "index.html", render("index.html", pages=pages, rank_text=rank_text))
         write_text(draft / "leaderboard.md", "\n".join(to_markdown(standings_document(each)) for each in boards))
         for page in pages:
-            _write_board(page, pages, draft / "boards" / page.folder)
+            _write_board(page, pages, draft / "boards" / page.folder, is_tagged=tagger is not None)
+            _write_replies(page.standings, draft / "boards" / page.folder, tagger)
         for path in draft.iterdir():
             if (out / path.name).exists():
                 (out / path.name).rename(Path(holder, path.name))
@@ -61,7 +63,7 @@ def _pages(boards: Sequence[Standings]) -> Iterator[Page]:
         yield Page(f"{name}-{number}" if names.count(name) > 1 else name, title_of(standings), standings)
 
 
-def _write_board(page: Page, pages: Sequence[Page], folder: Path) -> None:
+def _write_board(page: Page, pages: Sequence[Page], folder: Path, is_tagged: bool) -> None:
     standings = page.standings
     folder.mkdir(parents=True)
     estimates = {name: dict(each.estimates) for name, each in standings.contenders.items()}
@@ -73,12 +75,12 @@ def _write_board(page: Page, pages: Sequence[Page], folder: Path) -> None:
     curved = standings.metrics if curves else []
     for number, metric in enumerate(curved):
         _save(metric_figure(curves, Comparison(estimates), metric), folder / f"bias-{number}.svg")
-    _write_replies(standings, folder)
     context = {
         "page": page,
         "pages": pages,
         "tradeoff": (across, up) if across and up else None,
         "curved": curved,
+        "is_tagged": is_tagged,
         "notes": standings_notes(standings),
         "meanings": {metric: describe(metric) for metric in standings.metrics},
     }
@@ -92,7 +94,7 @@ def _save(figure: "Figure", path: Path) -> None:
         figure.savefig(path, metadata={"Date": None})
 
 
-def _write_replies(standings: Standings, folder: Path) -> None:
+def _write_replies(standings: Standings, folder: Path, tagger: str | None) -> None:
     """As scripts, one per system: a page opened from disk may load those on demand, and may not fetch."""
 
     def write(name: str, content: Any) -> None:
@@ -103,5 +105,13 @@ def _write_replies(standings: Standings, folder: Path) -> None:
     for number, contender in enumerate(standings.contenders.values()):
         first_seed = contender.system.record.seeds[0]
         own = {each.id: each for each in contender.system.responses if each.seed == first_seed}
-        replies = [own.get(example.id) for example in examples]
-        write(f"replies-{number}", [each and {"text": each.text, "status": each.status} for each in replies])
+        replies: list[dict[str, Any]] = [
+            {"text": own[each.id].text, "status": own[each.id].status}
+            if each.id in own
+            else {"text": "", "status": "failed"}
+            for each in examples
+        ]
+        if tagger and examples:
+            tagged = load_tagger(tagger, standings.setting.language).tag(examples, [each["text"] for each in replies])
+            replies = [reply | {"entities": entities} for reply, entities in zip(replies, tagged, strict=True)]
+        write(f"replies-{number}", replies)

@@ -25,3 +25,12 @@ class Questions(kbrr.MeanMetric):
 
     def values(self, examples, responses):
         return [100 * ("?" in response) for response in responses]
+
+
+class Whole:
+    """Takes each whole response for the speaker's own."""
+
+    signature = "whole"
+
+    def tag(self, examples, responses):
+        return [[kbrr.Entity(0, len(response), "speaker")] if response else [] for response in responses]

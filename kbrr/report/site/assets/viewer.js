@@ -33,9 +33,21 @@ function highlighted(text, shared) {
   );
 }
 
+function withSources({ text, entities }) {
+  const characters = [...text]; // Spans count code points, and JavaScript's own offsets do not.
+  const nodes = [];
+  let done = 0;
+  for (const [start, end, label] of entities) {
+    const entity = Object.assign(element("span", characters.slice(start, end).join("")), { className: label, title: label });
+    nodes.push(characters.slice(done, start).join(""), entity);
+    done = end;
+  }
+  return [...nodes, characters.slice(done).join("")];
+}
+
 function replyNodes(reply, knowledgeWords) {
-  const nodes = highlighted(reply?.text ?? "", knowledgeWords);
-  const status = STATUS_NOTES[reply?.status ?? "failed"];
+  const nodes = document.querySelector("#sources")?.checked ? withSources(reply) : highlighted(reply.text, knowledgeWords);
+  const status = STATUS_NOTES[reply.status];
   return status ? [...nodes, element("small", ` (${status})`)] : nodes;
 }
 
@@ -53,7 +65,7 @@ function startViewer(viewer) {
     const example = examples[place];
     const replies = systems.map((own) => own[place]);
     const knowledgeWords = wordsOf(example.knowledge);
-    const replyWords = wordsOf(replies.map((reply) => reply?.text ?? "").join(" "));
+    const replyWords = wordsOf(replies.map((reply) => reply.text).join(" "));
 
     position.value = place + 1;
     viewer.querySelector("#example-id").textContent = `of ${examples.length.toLocaleString("en")} · id ${example.id}`;

@@ -1,0 +1,1 @@
+"""Sets metrics against human ratings."""

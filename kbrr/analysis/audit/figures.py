@@ -1,0 +1,42 @@
+"""The rated responses as arrays, and a figure with its grouped interval."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbrr.analysis.comparing import finite
+from kbrr.analysis.samples import Mask
+from kbrr.data.ratings import Rated
+from kbrr.protocols import Floats
+from kbrr.stats.correlation import grouped_interval
+
+Figure = dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Aspect:
+    """The responses that were rated on one aspect. `places` index all rated responses."""
+
+    places: list[int]
+    ratings: Floats
+    groups: np.ndarray
+    systems: np.ndarray
+
+    @classmethod
+    def of(cls, rated: Sequence[Rated], name: str) -> "Aspect":
+        places = [place for place, each in enumerate(rated) if each.ratings.get(name)]
+        return cls(
+            places,
+            np.array([np.mean(rated[place].ratings[name]) for place in places]),
+            np.array([rated[place].example.group for place in places]),
+            np.array([rated[place].system for place in places]),
+        )
+
+    @property
+    def is_label(self) -> bool:
+        return set(self.ratings.tolist()) == {0, 1}
+
+    def figure(self, measure: Callable[[Mask], float]) -> Figure:
+        value, interval = grouped_interval(measure, self.groups)
+        return {"value": finite(value), **dict(zip(("low", "high"), interval or (None, None), strict=True))}

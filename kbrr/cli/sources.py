@@ -1,0 +1,75 @@
+"""`kbrr tag` and `kbrr audit`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kbrr.cli import options
+
+
+def tag(
+    paths: Annotated[
+        list[Path] | None, Argument(help="Files or run folders. With none, the task's gold responses.")
+    ] = None,
+    task: Annotated[str | None, Option(help="Join the responses to this task's examples, by id.")] = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    system: options.OnlySystems = None,
+    tagger: Annotated[str, Option(help="An installed tagger, or a folder from `kbrr train tagger`.")] = "matching",
+    field: options.Fields = None,
+    language: options.Language = None,
+    as_json: Annotated[bool, Option("--json", "--jsonl", help="Print JSON Lines with character spans.")] = False,
+) -> None:
+    """Label each entity of the responses as database, speaker or other."""
+    from rich.console import Console
+
+    from kbrr.api.tagging import run_to_tag, tagged
+    from kbrr.data.reading.columns import parse_choices
+    from kbrr.progress import note, printable
+    from kbrr.records import LABELS
+    from kbrr.report.tagged_text import legend, tagged_text
+    from kbrr.tagging.span_files import span_row
+
+    run = run_to_tag(paths or (), task, split, limit, system or (), parse_choices(field or ()), language)
+    results = list(tagged(run, tagger, limit))
+    console = Console(highlight=False, markup=False, emoji=False)
+    in_colour = console.color_system is not None and not console.no_color
+    for example, response, entities in results:
+        if as_json:
+            print(json.dumps(span_row(example, response, entities), ensure_ascii=False))
+        else:
+            console.print(printable(f"{response.system} {response.id}"), style="dim")
+            console.print(tagged_text(response.text, entities, in_colour), soft_wrap=True)
+    if in_colour and not as_json:
+        console.print(legend())
+    counts = Counter(entity.label for *_, entities in results for entity in entities)
+    shares = ", ".join(f"{label} {100 * counts[label] / max(1, counts.total()):.1f}%" for label in LABELS)
+    without = sum(not entities for *_, entities in results)
+    note(f"{counts.total():,} entities in {len(results):,} responses: {shares}. Responses with none: {without:,}.")
+
+
+def audit(
+    source: Annotated[str, Argument(help="usr, begin-wow, begin-tc, dstc11, jmrd, topical-chat, or your own file.")],
+    metrics: options.Metrics = None,
+    rating: Annotated[list[str] | None, Option(help="The rating, or your file's column. Repeat for more.")] = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    baseline: Annotated[str | None, Option(help="The metric to compare with. By default precision_k.")] = None,
+    engagingness: Annotated[
+        bool, Option("--engagingness", help="Also relate the ratings to information sources.")
+    ] = False,
+    field: options.Fields = None,
+    language: options.Language = None,
+    as_json: options.Json = False,
+) -> None:
+    """Set metrics against human ratings."""
+    from kbrr.api import auditing
+    from kbrr.data.reading.columns import parse_choices
+    from kbrr.report.audit_tables import audit_document
+
+    fields = parse_choices(field or ())
+    result = auditing.audit(source, metrics, rating or (), split, limit, baseline, engagingness, fields, language)
+    options.print_result(result, audit_document, as_json)

@@ -1,0 +1,84 @@
+"""Tables for `kbrr audit`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from kbrr.analysis.audit.metrics import NOISE_BELOW
+from kbrr.records import LABELS
+from kbrr.report.table import Cell, Document, Line, Table, number, probability, with_margin
+
+_COLUMNS = {
+    ("response", "auc"): "AUC",
+    ("at_equal_length", "auc"): "AUC, equal length",
+    ("over_baseline", "auc"): "AUC over {baseline}",
+    ("response", "spearman"): "Spearman",
+    ("at_equal_length", "spearman"): "Spearman, equal length",
+    ("over_baseline", "spearman"): "Spearman over {baseline}",
+    ("response", "pearson"): "Pearson",
+    ("response", "kendall"): "Kendall",
+    ("system", "spearman"): "system Spearman",
+    ("system", "pearson"): "system Pearson",
+    ("system", "kendall"): "system Kendall",
+}
+
+
+def audit_document(result: Mapping[str, Any]) -> Document:
+    ratings, tables, notes = result["ratings"], [], []
+    agreements = {name: own["agreement"] for name, own in ratings.items() if own["agreement"]}
+    if agreements:
+        lines = [
+            Line((name,), [Cell(number(own["alpha"], digits=3)), Cell(f"{own['responses']:,}")])
+            for name, own in agreements.items()
+        ]
+        tables.append(Table("Agreement among the raters", ("rating",), ["Krippendorff's alpha", "responses"], lines))
+    if noise := [name for name, own in agreements.items() if own["is_noise"]]:
+        notes.append(
+            f"No conclusion is drawn from {', '.join(noise)}: with alpha below {NOISE_BELOW}, the ratings are noise."
+        )
+    for name, own in ratings.items():
+        if own["metrics"]:
+            tables.append(
+                _metrics_table(
+                    f"{result['source']}: {name}, {own['responses']:,} responses", own["metrics"], result["baseline"]
+                )
+            )
+            tables += _engagingness_tables(name, own["engagingness"]) if "engagingness" in own else []
+    scored = next((own["metrics"] for own in ratings.values() if own["metrics"]), {})
+    if scored:
+        notes.append("± is the 95% interval, over groups.")
+    if undefined := [f"{name} {own['undefined']:,}" for name, own in scored.items() if own.get("undefined")]:
+        notes.append(f"Responses with no score, which get the worst: {', '.join(undefined)}.")
+    return Document(tables, notes)
+
+
+def _cell(figure: Mapping[str, float | None] | None, digits: int = 3) -> Cell:
+    return Cell("") if figure is None else with_margin(figure["value"], figure["high"], digits=digits)
+
+
+def _metrics_table(title: str, metrics: Mapping[str, Any], baseline: str | None) -> Table:
+    keys = [(level, name) for level, name in _COLUMNS if any(name in own.get(level, {}) for own in metrics.values())]
+    lines = [
+        Line((metric,), [_cell(own.get(level, {}).get(name)) for level, name in keys])
+        for metric, own in metrics.items()
+    ]
+    return Table(title, ("metric",), [_COLUMNS[key].format(baseline=baseline) for key in keys], lines)
+
+
+def _engagingness_tables(rating: str, found: Mapping[str, Any]) -> Iterator[Table]:
+    levels = [
+        Line((level,), [Cell(f"{own['responses']:,}"), *(Cell(number(own[label])) for label in LABELS)])
+        for level, own in found["shares_by_rating"].items()
+    ]
+    yield Table(f"Share of entities by {rating}", (rating,), ["responses", *LABELS], levels)
+    contrasts = [
+        Line(
+            (name,),
+            [
+                *(Cell(number(mean, digits=2)) for mean in own["means"]),
+                _cell(own["difference"], 2),
+                Cell(probability(own["ttest_p"])),
+            ],
+        )
+        for name, own in found["contrasts"].items()
+    ]
+    yield Table(f"Mean {rating}", ("responses",), ["first", "second", "difference", "ungrouped t-test p"], contrasts)

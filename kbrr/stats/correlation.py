@@ -1,0 +1,70 @@
+"""How well scores follow ratings. Each measure is NaN where either side does not vary."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from kbrr.protocols import Floats
+from kbrr.stats.resampling import MIN_GROUPS, ROUNDING, interval_around
+
+_LENGTH_STRATA = 5
+_MOST_BLOCKS = 60
+
+
+def pearson(first: Floats, second: Floats) -> float:
+    if len(first) < 3 or min(first.std(), second.std()) <= ROUNDING:
+        return math.nan
+    return float(np.corrcoef(first, second)[0, 1])
+
+
+def spearman(first: Floats, second: Floats) -> float:
+    return pearson(stats.rankdata(first), stats.rankdata(second))
+
+
+def kendall(first: Floats, second: Floats) -> float:
+    return math.nan if math.isnan(pearson(first, second)) else float(stats.kendalltau(first, second).statistic)
+
+
+def partial_spearman(first: Floats, second: Floats, held: Floats) -> float:
+    """The correlation of the ranks, once what the ranks of `held` explain is taken from both."""
+    if len(first) < 4:
+        return math.nan
+    design = np.column_stack([np.ones(len(held)), stats.rankdata(held)])
+    ranks = np.column_stack([stats.rankdata(first), stats.rankdata(second)])
+    return pearson(*(ranks - design @ np.linalg.lstsq(design, ranks)[0]).T)
+
+
+def auc(scores: Floats, labels: Floats, held: Floats | None = None) -> float:
+    """The chance that a positive scores above a negative. With `held`, only within its quintiles."""
+    strata = np.zeros(len(scores), int)
+    if held is not None and len(held):
+        strata = np.searchsorted(np.quantile(held, np.arange(1, _LENGTH_STRATA) / _LENGTH_STRATA), held)
+    wins = pairs = 0.0
+    for inside in (strata == stratum for stratum in np.unique(strata)):
+        positive = labels[inside] > 0
+        wins += stats.rankdata(scores[inside])[positive].sum() - positive.sum() * (positive.sum() + 1) / 2
+        pairs += positive.sum() * (~positive).sum()
+    return float(wins / pairs) if pairs else math.nan
+
+
+def krippendorff_alpha(units: Sequence[Sequence[float]]) -> float:
+    """On an interval scale, over the units that have at least two ratings."""
+    paired = [np.array(unit, float) for unit in units if len(unit) > 1]
+    if not paired or (everything := np.concatenate(paired)).var() == 0:
+        return math.nan
+    within = sum(len(unit) * unit.var(ddof=1) for unit in paired) / len(everything)
+    return float(1 - within / everything.var(ddof=1))
+
+
+def grouped_interval(
+    measure: Callable[[NDArray[np.bool_]], float], groups: np.ndarray
+) -> tuple[float, tuple[float, float] | None]:
+    """A measure of the chosen rows, and its jackknife interval. Many groups are left out in blocks."""
+    value = measure(np.ones(len(groups), bool))
+    blocks = np.unique(groups, return_inverse=True)[1] % _MOST_BLOCKS
+    if math.isnan(value) or blocks.max() + 1 < MIN_GROUPS:
+        return value, None
+    return value, interval_around(value, np.array([measure(blocks != block) for block in range(blocks.max() + 1)]))

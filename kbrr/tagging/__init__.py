@@ -1,0 +1,1 @@
+"""Labels each entity of a response by where its information came from."""

@@ -1,0 +1,117 @@
+import random
+
+import krippendorff
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+import kbrr
+from kbrr.stats.correlation import auc, krippendorff_alpha, partial_spearman
+from tests.helpers import made_up_rows, write_jsonl
+
+
+@pytest.fixture
+def rated():
+    """Four systems, rated by three raters who follow recall, with noise."""
+    draw = random.Random(0)
+    rows = [row for copied in (1, 3, 5, 8) for row in made_up_rows(copied, seed=copied, system=f"s{copied}")]
+    recalls = kbrr.score(rows, metrics="recall_k").per_example()["recall_k"]
+    return [
+        row | {"rating": [round(recall / 10 + draw.gauss(0, 1)) for _ in range(3)]}
+        for row, recall in zip(rows, recalls, strict=True)
+    ], recalls
+
+
+def audited(cli, path, *arguments):
+    return cli("audit", path, "--metrics", "recall_k,self_bleu,precision_k", *arguments, "--json").json["ratings"]
+
+
+def test_correlations_equal_scipys(cli, rated):
+    rows, recalls = rated
+    frame = pd.DataFrame(
+        {
+            "system": [row["system"] for row in rows],
+            "score": recalls,
+            "rating": [np.mean(row["rating"]) for row in rows],
+        }
+    )
+    found = audited(cli, write_jsonl("rated.jsonl", rows))["rating"]
+    assert found["agreement"]["alpha"] == pytest.approx(krippendorff.alpha(np.array([row["rating"] for row in rows]).T))
+    for level, table in [("response", frame), ("system", frame.groupby("system").mean())]:
+        for name, oracle in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr), ("kendall", stats.kendalltau)]:
+            figure = found["metrics"]["recall_k"][level][name]
+            assert figure["value"] == pytest.approx(oracle(table.score, table.rating).statistic)
+            assert figure["low"] <= figure["value"] <= figure["high"]
+    spearmans = [found["metrics"][name]["response"]["spearman"]["value"] for name in ("recall_k", "precision_k")]
+    assert found["metrics"]["recall_k"]["over_baseline"]["spearman"]["value"] == pytest.approx(
+        spearmans[0] - spearmans[1]
+    )
+    assert found["metrics"]["self_bleu"].keys() == {"signature", "system"}
+
+
+def test_raters_may_be_a_list_columns_or_rows(cli, rated):
+    rows, _ = rated
+    expected = audited(cli, write_jsonl("list.jsonl", rows))
+    frame = pd.DataFrame(rows)
+    frame.to_csv("list.csv", index=False)
+    frame.drop(columns="rating").join(pd.DataFrame(list(frame.rating)).add_prefix("Rating ")).to_csv(
+        "wide.csv", sep=";"
+    )
+    frame.explode("rating").assign(rater=list("abc") * len(rows)).to_csv("long.csv", index=False)
+    assert all(audited(cli, name) == expected for name in ("list.csv", "wide.csv", "long.csv"))
+    frame.explode("rating").to_csv("repeated.csv", index=False)
+    assert cli("audit", "repeated.csv").refused("line 3", "`rater` column")
+    assert cli("audit", "list.csv", "--rating", "stars").refused("no ratings under 'stars'")
+    assert cli("audit", write_jsonl("words.jsonl", [rows[0] | {"rating": "good"}])).refused("line 1", "'good'")
+
+
+def test_auc_and_alpha_equal_their_oracles():
+    draw = np.random.default_rng(0)
+    scores, labels = draw.integers(0, 9, 200).astype(float), draw.integers(0, 2, 200).astype(float)
+    assert auc(scores, labels) == pytest.approx(roc_auc_score(labels, scores))
+    table = np.where(draw.random((4, 200)) < 0.3, np.nan, scores + draw.integers(0, 4, (4, 200)))
+    assert krippendorff_alpha([unit[~np.isnan(unit)] for unit in table.T]) == pytest.approx(krippendorff.alpha(table))
+
+
+def test_holding_length_constant_removes_what_length_explains():
+    draw = np.random.default_rng(0)
+    length = draw.normal(size=3000)
+    score, rating = length + draw.normal(size=(2, 3000))
+    assert stats.spearmanr(score, rating).statistic > 0.4 and abs(partial_spearman(score, rating, length)) < 0.06
+    assert auc(score, 1.0 * (rating > 0)) > 0.7 and auc(score, 1.0 * (rating > 0), length) < 0.56
+
+
+@pytest.mark.parametrize(("source", "value"), [("begin-wow", 0.946), ("begin-tc", 0.926)])
+def test_plain_precision_has_its_known_auc_on_begin(real_data, cli, source, value):
+    real_data("begin")
+    found = cli("audit", source, "--metrics", "precision_k", "--json").json["ratings"]["attributable"]
+    assert found["metrics"]["precision_k"]["response"]["auc"]["value"] == pytest.approx(value, abs=0.002)
+
+
+def test_usr_has_its_known_correlations(real_data, cli):
+    real_data("usr")
+    found = cli("audit", "usr", "--rating", "groundedness", "--metrics", "f1_k,length", "--json").json["ratings"]
+    spearmans = [own["response"]["spearman"]["value"] for own in found["groundedness"]["metrics"].values()]
+    assert spearmans == pytest.approx([0.365, 0.265], abs=0.03)
+
+
+def test_no_conclusion_is_drawn_from_dstc11s_ratings(real_data, cli):
+    real_data("dstc11")
+    found = cli("audit", "dstc11", "--json").json["ratings"]
+    assert [(own["agreement"]["alpha"] < 0.01, own["metrics"]) for own in found.values()] == [(True, {})] * 2
+    assert "No conclusion" in cli("audit", "dstc11").out
+
+
+def test_engagingness_relates_ratings_to_sources(cli):
+    kinds = [("The pool is heated.", "plot", 2), ("The pool is heated. My cat sleeps.", "review", 4)]
+    rows = [
+        {"id": n, "knowledge": "A heated pool", "response": text, "knowledge_type": kind, "rating": rating + n % 4 // 2}
+        for n, (text, kind, rating) in enumerate(kinds * 8)
+    ]
+    command = ["audit", write_jsonl("rated.jsonl", rows), "--engagingness"]
+    found = cli(*command, "--json").json["ratings"]["rating"]["engagingness"]
+    assert [own["speaker"] for own in found["shares_by_rating"].values()] == [0, 0, 50, 50]
+    assert [(own["means"], own["difference"]["value"]) for own in found["contrasts"].values()] == [([4.5, 2.5], 2)] * 2
+    assert "subjective knowledge" in cli(*command).out
