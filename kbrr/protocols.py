@@ -15,7 +15,8 @@ Floats: TypeAlias = NDArray[np.float64]
 class Generator(Protocol):
     """Writes responses. Keep the constructor cheap: a finished run builds it and never calls it.
 
-    Optional: `deterministic = True`, if seeds make no difference; and `signature(options)`, a JSON
+    Optional: `deterministic = True`, if seeds make no difference; `stays_local = True`, if it must not
+    be sent to a Ray cluster; and `signature(options)`, a JSON
     object of everything besides the example and the seed that decides a response.
     """
 

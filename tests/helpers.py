@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 from kbrr.metrics.names import bind
 from kbrr.records import Example
 
-WORDS = ["the", "a", "pool", "pools", "Pool", "room", "rooms", "is", "was", "clean", "cleaning", "cleaned", "big", "large", "car", "auto", "happy", "glad", "staff", "it's", "24/7", "3.5", "well-kept", "(spa)", "spa,", "spa.", "!", "?", "-", "running", "ran", "runs", "under_score", "&amp;", '"quoted"']  # fmt: skip
+WORDS = (
+    "the a pool pools Pool room rooms is was clean cleaning cleaned big large car auto happy glad staff "
+    'it\'s 24/7 3.5 well-kept (spa) spa, spa. ! ? - running ran runs under_score &amp; "quoted"'
+).split()
 ascii_text = st.lists(st.sampled_from(WORDS), max_size=14).map(" ".join)
 any_text = st.one_of(ascii_text, st.text("abé猫😀 .,-\n\u2028\x00'1", max_size=30))
 

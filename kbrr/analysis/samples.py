@@ -29,7 +29,7 @@ def response_scores(system: ScoredSystem, metric: BoundMetric) -> Floats:
 
 
 def is_defined(rows: Floats) -> Mask:
-    return ~np.isnan(rows).any(axis=1)
+    return ~np.isnan(rows.sum(axis=1))
 
 
 def sample_of(system: ScoredSystem, metric: BoundMetric, example_count: int) -> Sample:

@@ -12,6 +12,7 @@ from kbrr.errors import InputError
 from kbrr.report.report import Report
 from kbrr.runs.bench import bench, choose_systems
 from kbrr.runs.run import Missing, System, SystemRecord
+from kbrr.runs.workers import ray_workers
 from kbrr.specs.loading import load_task
 
 
@@ -29,6 +30,7 @@ def run(
     chance: bool = False,
     missing: Missing = "error",
     out: str | Path | None = None,
+    ray: str | None = None,
 ) -> Report:
     """Generate with `systems` (by default the task's profiles), and score them. Repeat the call to resume."""
     spec = load_task(task)
@@ -41,16 +43,20 @@ def run(
     baseline_pairs({each.name: System(SystemRecord(signature={}), (), each.name) for each in chosen}, baseline)
     for field in as_list(by):
         slices_by(field, examples, spec.language)
-    with bench(
-        spec,
-        chosen,
-        examples,
-        split=split,
-        seeds=seeds or spec.seeds,
-        metrics=names,
-        missing=checked_missing(missing),
-        out=None if out is None else Path(out),
-    ) as scored:
+    with (
+        ray_workers(ray) as workers,
+        bench(
+            spec,
+            chosen,
+            examples,
+            split=split,
+            seeds=seeds or spec.seeds,
+            metrics=names,
+            missing=checked_missing(missing),
+            out=None if out is None else Path(out),
+            workers=workers,
+        ) as scored,
+    ):
         report = Report(analyse(scored, baseline, as_list(by)))
         report.save_beside_run(scored.run.folders[0])
     return report

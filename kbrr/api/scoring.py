@@ -16,6 +16,7 @@ from kbrr.runs.folder import read_run
 from kbrr.runs.merging import merge
 from kbrr.runs.run import Missing, Run
 from kbrr.runs.scoring import Scorer
+from kbrr.runs.workers import ray_workers
 
 
 def score(
@@ -39,6 +40,7 @@ def score(
     by: str | Sequence[str] = (),
     chance: bool = False,
     out: str | Path | bool = False,
+    ray: str | None = None,
 ) -> Report:
     """Score responses made elsewhere.
 
@@ -62,7 +64,8 @@ def score(
         ignore_unknown=ignore_unknown,
     )
     run = replace(run, metrics=metric_list(run.metrics, chance))
-    with scored_outside(run, None if isinstance(out, bool) else Path(out), keep=out is True) as scored:
+    folder = None if isinstance(out, bool) else Path(out)
+    with ray_workers(ray) as workers, scored_outside(run, folder, out is True, workers) as scored:
         report = Report(analyse(scored, baseline, as_list(by)))
         if report.folder:
             report.save_beside_run(report.folder)

@@ -28,6 +28,7 @@ def run(
     chance: options.Chance = False,
     missing: options.Missing = MissingRule.error,
     out: options.Out = None,
+    ray: options.Ray = None,
     per_example: options.PerExample = None,
     published: options.Published = False,
     details: options.Details = False,
@@ -51,6 +52,7 @@ def run(
             chance=chance,
             missing=missing.value,
             out=out,
+            ray=ray,
         )
     report = report.with_published() if published else report
     options.print_report(report, form, as_json, "details" if details else "scores", per_example)

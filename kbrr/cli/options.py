@@ -47,6 +47,7 @@ Out = Annotated[Path | None, Option(help="The run folder. By default one in ./ru
 Fields = Annotated[list[str] | None, Option("--field", metavar="FIELD=COLUMN", help="Say which column holds a field.")]
 Language = Annotated[str | None, Option(help="A code such as en, de or ja. By default it is detected.")]
 OnlySystems = Annotated[list[str] | None, Option("--system", help="Take only this system. Repeat for more.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on a Ray cluster: HOST:PORT, or `local`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 FormatChoice = Annotated[Format, Option("--format", help="How to print the results.")]
 Details = Annotated[bool, Option("--details", help="Show every test, effect size and signature.")]

@@ -29,6 +29,7 @@ def score(
     by: options.By = None,
     chance: options.Chance = False,
     out: options.Out = None,
+    ray: options.Ray = None,
     per_example: options.PerExample = None,
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
@@ -62,6 +63,7 @@ def score(
         by=by or (),
         chance=chance,
         out=out or True,
+        ray=ray,
     )
     options.print_report(report, form, as_json, "details" if details else "scores", per_example)
 

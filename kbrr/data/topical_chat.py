@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import regex
 
 from kbrr.data.downloads import require
 from kbrr.errors import InputError, first_line
-from kbrr.locations import data_home
+from kbrr.locations import cache_home, data_home
 from kbrr.records import Example
+from kbrr.storage import fingerprint, write_text
 from kbrr.text.sentences import sentences
 from kbrr.text_files import read_text
 
@@ -126,23 +128,35 @@ def _closest_sentences(
     background: Sequence[str] = (),
 ) -> list[Example]:
     """Give each turn the candidate nearest to it by TF-IDF cosine. `background` only informs the IDF."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
     own = {reader: own_sentences(*reader) for reader in dict.fromkeys(turn.reader for turn in turns)}
     texts = list(dict.fromkeys([*shared, *background, *(text for each in own.values() for text in each)]))
     row_of = {text: row for row, text in enumerate(texts)}
-    candidates = {reader: np.array([row_of[text] for text in (*each, *shared)]) for reader, each in own.items()}
+    own_rows = {reader: [row_of[text] for text in each] for reader, each in own.items()}
+    messages = [turn.content["message"] for turn in turns]
+    # Choosing takes longer than all the rest of repeating a finished run.
+    inputs = [version("kbrr"), texts, len(shared), messages, [own_rows[turn.reader] for turn in turns]]
+    saved = cache_home() / f"knowledge-{fingerprint(inputs)}.json"
+    if not saved.exists():
+        shared_rows = [row_of[text] for text in shared]
+        candidates = (np.array(own_rows[turn.reader] + shared_rows) for turn in turns)
+        write_text(saved, json.dumps(list(_nearest(messages, texts, candidates))))
+    chosen = json.loads(saved.read_bytes())
+    return [turn.example(texts[row], similarity) for turn, (row, similarity) in zip(turns, chosen, strict=True)]
+
+
+def _nearest(
+    messages: Sequence[str], texts: Sequence[str], candidates: Iterator[np.ndarray]
+) -> Iterator[tuple[int, float]]:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
     vectorizer = TfidfVectorizer()
     vectors = vectorizer.fit_transform(texts).T.tocsr()
-    examples = []
-    for start in range(0, len(turns), 1000):
-        chunk = turns[start : start + 1000]
-        similarities = (vectorizer.transform([turn.content["message"] for turn in chunk]) @ vectors).toarray()
-        for turn, row in zip(chunk, similarities, strict=True):
+    for start in range(0, len(messages), 1000):
+        similarities = (vectorizer.transform(messages[start : start + 1000]) @ vectors).toarray()
+        for row, own in zip(similarities, candidates, strict=False):
             # Rounding lets the first of equal candidates win on every machine.
-            best = candidates[turn.reader][row[candidates[turn.reader]].round(9).argmax()]
-            examples.append(turn.example(texts[best], float(row[best])))
-    return examples
+            best = int(own[row[own].round(9).argmax()])
+            yield best, float(row[best])
 
 
 def _lead(section: Mapping[str, Any]) -> str:

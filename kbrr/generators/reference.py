@@ -12,6 +12,7 @@ from kbrr.specs.schema import TaskSpec
 
 class _Fixed:
     deterministic = True
+    stays_local = True
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Response]:
         return (request.answer(self.reply(request.example)) for request in requests)

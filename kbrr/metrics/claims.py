@@ -10,13 +10,15 @@ from kbrr.text.sentences import sentences
 
 _WINDOW_WORDS, _SENTENCES_JOINED = 80, 3
 _QUESTION = regex.compile(
-    r"(?i)[?？][\s!\"')]*$|^(?:do|does|did|have|has|is|are|can|could|would|will|what|how|why) (?:\w+ )?(?:you|i)\b[^.!]*$"
+    r"(?i)[?？][\s!\"')]*$"
+    r"|^(?:do|does|did|have|has|is|are|can|could|would|will|what|how|why) (?:\w+ )?(?:you|i)\b[^.!]*$"
 )
 _COURTESY = regex.compile(
     r"(?i)^(?:(?:and|so|once again|again|many|well|oh|ok|yes),? )*"
     r"(?:thanks?\b|(?:i|we)(?: [\w']+){0,2}? (?:hope|look(?:ing)? forward|thank|appreciate|apologi[sz]e|wish)\b"
     r"|hope\b|looking forward|(?:please )?(?:let (?:me|us) know|feel free|do not hesitate)|you(?:'re| are) welcome"
-    r"|(?:have|enjoy) (?:a|your)\b|see you|(?:it was |it's been )?(?:nice|great|good|a pleasure) (?:to )?(?:talk|chat|meet))"
+    r"|(?:have|enjoy) (?:a|your)\b|see you"
+    r"|(?:it was |it's been )?(?:nice|great|good|a pleasure) (?:to )?(?:talk|chat|meet))"
 )
 
 

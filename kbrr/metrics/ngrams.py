@@ -29,7 +29,7 @@ Packer = Callable[[Sequence[str]], Packed]
 
 def word_packer(tokenize: Callable[[str], Iterable[str]]) -> Packer:
     """Packs texts, giving a token the same number in every call."""
-    number = defaultdict(itertools.count(1).__next__).__getitem__
+    number = defaultdict[str, int](itertools.count(1).__next__).__getitem__
 
     def pack(texts: Sequence[str]) -> Packed:
         numbered = {text: [*map(number, tokenize(text)), 0] for text in dict.fromkeys(texts)}

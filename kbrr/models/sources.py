@@ -55,12 +55,15 @@ def resolve(name: str) -> ModelSource:
     return ModelSource(repository, commit, f"{repository}@{commit[:12]}")
 
 
+def model_files(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if path.suffix in _MODEL_FILES and path.name != CARD_FILE]
+
+
 def _from_folder(folder: Path, remedy: str) -> ModelSource:
     adapter_config = folder / "adapter_config.json"
     if not (adapter_config.exists() or (folder / "config.json").exists()):
         raise InputError(f"There is no finished model in {folder}", remedy)
-    files = [path for path in sorted(folder.iterdir()) if path.suffix in _MODEL_FILES and path.name != CARD_FILE]
-    digest = fingerprint([_content_hash(path, path.stat().st_mtime_ns) for path in files])
+    digest = fingerprint([_content_hash(path, path.stat().st_mtime_ns) for path in model_files(folder)])
     if not adapter_config.exists():
         return ModelSource(str(folder.resolve()), None, f"files@{digest}")
     adapter = json.loads(adapter_config.read_bytes())

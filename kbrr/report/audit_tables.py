@@ -43,7 +43,7 @@ def audit_document(result: Mapping[str, Any]) -> Document:
                 )
             )
             tables += _engagingness_tables(name, own["engagingness"]) if "engagingness" in own else []
-    scored = next((own["metrics"] for own in ratings.values() if own["metrics"]), {})
+    scored: Mapping[str, Any] = next((own["metrics"] for own in ratings.values() if own["metrics"]), {})
     if scored:
         notes.append("± is the 95% interval, over groups.")
     if undefined := [f"{name} {own['undefined']:,}" for name, own in scored.items() if own.get("undefined")]:

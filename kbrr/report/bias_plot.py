@@ -48,10 +48,10 @@ def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Fi
     by_task = len(origins) > 1
     across = len(panels) if by_task else min(len(panels), _PANELS_ACROSS)
     down = len(families) if by_task else math.ceil(len(panels) / across)
-    figure = Figure(figsize=(3.3 * across, 2.6 * down + 0.5), dpi=110, layout="constrained")
+    figure: Any = Figure(figsize=(3.3 * across, 2.6 * down + 0.5), dpi=110, layout="constrained")
     labels = origins if by_task else families
     colours = dict(zip(labels, itertools.cycle(PALETTE)))
-    handles = {}
+    handles: dict[str, Any] = {}
     for row, family in enumerate(families if by_task else [None]):
         lines = {key[0] if by_task else key[1]: points for key, points in curves.items() if family in (None, key[1])}
         for place, (metric, is_effect) in enumerate(panels):

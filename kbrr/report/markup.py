@@ -25,6 +25,10 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "†": r"$\dagger$",
 }
+_LATEX_BRACKETS = {
+    **{"block_start_string": "<%", "block_end_string": "%>", "variable_start_string": "<<"},
+    **{"variable_end_string": ">>", "comment_start_string": "<#", "comment_end_string": "#>"},
+}
 _MARKDOWN = {character: f"\\{character}" for character in "\\`*[]|~$#"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore inside a word is no emphasis, and metric names are easier to read without a backslash.
 _LOOSE_UNDERSCORE = re.compile(
@@ -69,9 +73,9 @@ def _environment(suffix: str) -> jinja2.Environment:
     """Every value that a template prints is escaped, so none can be forgotten."""
     escapers: dict[str, Callable[[Any], str]] = {"md": markdown_text, "tex": latex_text, "html": html_text}
     # LaTeX is full of braces and percent signs.
-    brackets = ("<%", "%>", "<<", ">>", "<#", "#>") if suffix == "tex" else ()
+    brackets: dict[str, Any] = _LATEX_BRACKETS if suffix == "tex" else {}
     return jinja2.Environment(
-        *brackets,  # type: ignore[arg-type]
+        **brackets,
         loader=jinja2.PackageLoader("kbrr.report"),
         finalize=escapers[suffix],
         autoescape=suffix == "html",

@@ -50,10 +50,10 @@ def _responses(findings: Findings) -> Iterator[str]:
                 f"({100 * own['coverage']:.1f}%). Missing responses are {fate}."
             )
     tokens = {name: used for name, system in findings.scored.systems.items() if (used := token_counts(system))}
-    if used := [
+    if spent := [
         f"{name} {own['prompt_tokens']:,} in, {own['completion_tokens']:,} out" for name, own in tokens.items()
     ]:
-        yield f"Tokens: {'; '.join(used)}."
+        yield f"Tokens: {'; '.join(spent)}."
     for status, phrase in _STATUS_NOTES.items():
         if found := [f"{name} {own[status]:,} of {own['answered']:,}" for name, own in counts.items() if own[status]]:
             yield f"{phrase}: {', '.join(found)}."

@@ -25,7 +25,7 @@ def tradeoff_figure(
     axes.plot([x for x, _ in front], [y for _, y in front], color=PALETTE[1], linewidth=1.4, label="Pareto front")
     for name in (name for name in known if name not in unranked):
         colour = PALETTE[1] if known[name] in front else PALETTE[0]
-        margins = {"xerr": _margin(estimates[name][across]), "yerr": _margin(estimates[name][up])}
+        margins: dict[str, Any] = {"xerr": _margin(estimates[name][across]), "yerr": _margin(estimates[name][up])}
         axes.errorbar(
             *known[name], **margins, fmt="o", markersize=5, color=colour, ecolor=colour + "40", elinewidth=1.2
         )

@@ -11,6 +11,7 @@ from kbrr.runs.folder import RunFolder, default_path, open_folder
 from kbrr.runs.generation import Job, plan_jobs, signatures
 from kbrr.runs.run import Missing, Setting
 from kbrr.runs.scoring import ScoredRun, Scorer
+from kbrr.runs.workers import Workers
 from kbrr.specs.schema import SystemSpec, TaskSpec
 from kbrr.specs.systems import load_systems, users_systems
 
@@ -56,6 +57,7 @@ def bench(
     metrics: Sequence[str],
     missing: Missing,
     out: Path | None,
+    workers: Workers | None,
 ) -> Iterator[ScoredRun]:
     """Yield the scored run, while its folder is still held."""
     systems = answerable(systems, examples)
@@ -66,14 +68,14 @@ def bench(
     for job in jobs:
         if setting.split != task.corpus.train_split and hasattr(job.generator, "require_unseen"):
             job.generator.require_unseen(examples)
-    scorer = Scorer(setting, examples, metrics)
+    scorer = Scorer(setting, examples, metrics, workers)
     wanted = _profile_signatures(task, jobs) | signatures(records)
     path = out or default_path(f"{task.name}-{setting.split}", setting, wanted)
     with open_folder(path, setting, examples, wanted) as folder:
         note(f"Run folder: {path}")
         folder.record({name: record.model_copy(update={"seeds": []}) for name, record in records.items()})
         for job in jobs:
-            _generate(job, examples, folder, missing)
+            _generate(job, examples, folder, missing, workers)
             folder.record({system.name: records[system.name] for system in job.systems})
         scored = scorer.score(folder.run(examples, records, metrics), save_to=path)
         folder.record({}, metrics)
@@ -91,13 +93,15 @@ def _is_profile(system: SystemSpec, profiles: Sequence[SystemSpec]) -> bool:
     return system.model_copy(update={"settings": {}}) in profiles
 
 
-def _generate(job: Job, examples: Sequence[Example], folder: RunFolder, missing: Missing) -> None:
+def _generate(
+    job: Job, examples: Sequence[Example], folder: RunFolder, missing: Missing, workers: Workers | None
+) -> None:
     requests = job.requests(examples, folder.is_answered)
     if not requests:
         return
     failures = []
     with folder.saving() as save, progress(f"Generating with {job.systems[0].generator}", len(requests)) as advance:
-        for response in job.responses(requests):
+        for response in job.responses(requests, workers):
             save(response)
             advance(1)
             if response.status == "failed":

@@ -15,6 +15,7 @@ from kbrr.runs.folder import default_path, open_folder
 from kbrr.runs.generation import plan_jobs, signatures
 from kbrr.runs.run import Missing, Run, Setting, System, SystemRecord
 from kbrr.runs.scoring import ScoredRun, Scorer, completed
+from kbrr.runs.workers import Workers
 from kbrr.specs.schema import TaskSpec
 from kbrr.storage import fingerprint_all
 from kbrr.text.language import detect_language
@@ -83,11 +84,11 @@ def language_of(examples: Sequence[Example]) -> str:
 
 
 @contextmanager
-def scored_outside(run: Run, out: Path | None, keep: bool) -> Iterator[ScoredRun]:
+def scored_outside(run: Run, out: Path | None, keep: bool, workers: Workers | None) -> Iterator[ScoredRun]:
     """Yield the scored run. It is saved in `out`, or with `keep` in a folder named after its settings."""
     for name, system in run.systems.items():
         completed(name, system, run.examples)
-    scorer = Scorer(run.setting, run.examples, run.metrics)
+    scorer = Scorer(run.setting, run.examples, run.metrics, workers)
     if out is None and not keep:
         yield scorer.score(run)
         return

@@ -148,7 +148,9 @@ def _systems(records: Mapping[str, SystemRecord], responses: Mapping[Any, Respon
 
 
 def _example(row: dict[str, Any]) -> Example:
-    return Example(**row | {"context": tuple(row["context"]), "references": tuple(row["references"])})
+    return Example(
+        row["id"], row["group"], tuple(row["context"]), row["knowledge"], tuple(row["references"]), row["fields"]
+    )
 
 
 def _response(row: dict[str, Any]) -> Response:

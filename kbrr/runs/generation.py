@@ -1,7 +1,8 @@
 """Asks generators for the responses that a run still lacks."""
 
+import itertools
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +10,13 @@ from kbrr.errors import InputError, KbrrError, first_few, first_line
 from kbrr.protocols import Generator
 from kbrr.records import Example, Request, Response
 from kbrr.runs.run import SystemRecord
+from kbrr.runs.workers import Workers
 from kbrr.specs import registry
 from kbrr.specs.schema import SystemSpec, TaskSpec
 from kbrr.specs.systems import CodeSystem
 from kbrr.storage import fingerprint
+
+_MOST_REQUESTS_PER_CHUNK, _FEWEST_CHUNKS = 4000, 32
 
 
 @dataclass
@@ -51,12 +55,12 @@ class Job:
             if not is_answered(system.name, example.id, seed)
         ]
 
-    def responses(self, requests: Sequence[Request]) -> Iterator[Response]:
+    def responses(self, requests: Sequence[Request], workers: Workers | None = None) -> Iterator[Response]:
         """What the generator yields, checked to answer each request once."""
         name = self.systems[0].generator
         waiting = {(request.system, request.example.id, request.seed): None for request in requests}
         try:
-            for response in self.generator.generate(requests):
+            for response in self._generated(requests, workers):
                 key = (response.system, response.id, response.seed) if isinstance(response, Response) else None
                 if key not in waiting:
                     raise KbrrError(
@@ -77,6 +81,28 @@ class Job:
                 f"The generator {name} gave no response for {first_few(key[1] for key in waiting)}",
                 "Make it answer every request.",
             )
+
+    def _generated(self, requests: Sequence[Request], workers: Workers | None) -> Iterable[Response]:
+        if workers is None or getattr(self.generator, "stays_local", False):
+            return self.generator.generate(requests)
+        results = workers.map(self.generator, _generate_all, _whole_examples(requests))
+        return (response for _, responses in results for response in responses)
+
+
+def _generate_all(generator: Generator, requests: Sequence[Request]) -> list[Response]:
+    return list(generator.generate(requests))
+
+
+def _whole_examples(requests: Sequence[Request]) -> Iterator[list[Request]]:
+    """An example's requests go to one worker, which encodes it once."""
+    size = max(1, min(_MOST_REQUESTS_PER_CHUNK, len(requests) // _FEWEST_CHUNKS))
+    chunk: list[Request] = []
+    for _, own in itertools.groupby(requests, key=lambda request: request.example.id):
+        chunk += own
+        if len(chunk) >= size:
+            yield chunk
+            chunk = []
+    yield from [chunk] if chunk else []
 
 
 def plan_jobs(task: TaskSpec, systems: Sequence[SystemSpec], seeds: int) -> list[Job]:

@@ -1,6 +1,6 @@
 """Computes every metric's statistics for every response of a run, once per distinct text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,16 +12,20 @@ from kbrr.locations import cache_home
 from kbrr.metrics.names import BoundMetric, bind
 from kbrr.metrics.ngrams import Ints
 from kbrr.progress import progress
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Metric, SetMetric
 from kbrr.records import Example, Response
 from kbrr.runs.run import Run, Setting, System
 from kbrr.runs.score_cache import ScoreCache, text_key
 from kbrr.runs.scored_texts import ScoredTexts
+from kbrr.runs.workers import InProcess, Workers
 from kbrr.specs import registry
 from kbrr.storage import fingerprint
 
 LENGTH = "length"
 _RESPONSES_AT_ONCE = 2000
+
+_Chunk = tuple[list[bytes], list[Example], list[str]]
+"""Cache keys, and the examples and texts to score."""
 
 
 @dataclass
@@ -50,7 +54,10 @@ class ScoredRun:
 class Scorer:
     """Building one checks the metrics' names, data and models, before any long work."""
 
-    def __init__(self, setting: Setting, examples: Sequence[Example], metrics: Sequence[str]) -> None:
+    def __init__(
+        self, setting: Setting, examples: Sequence[Example], metrics: Sequence[str], workers: Workers | None = None
+    ) -> None:
+        self._workers = workers or InProcess()
         self._evaluation = setting.evaluation()
         self._texts = ScoredTexts(setting.scoring)
         self._examples = self._texts.examples(sorted(examples, key=lambda example: example.id))
@@ -69,12 +76,10 @@ class Scorer:
             cache = ScoreCache(fingerprint([metric.signature, self._evaluation, code]), run.folders, save_to)
             if metric.is_additive:
                 self._fill(cache, metric, {key: item for key, item in distinct.items() if key not in cache})
-            for system, own in systems.items():
-                if metric.is_additive:
+                for system, own in systems.items():
                     own.statistics[name] = cache.rows(keys[system])
-                else:
-                    seeds = np.unique(own.seeds).tolist()
-                    own.set_scores[name] = {seed: self._set_score(cache, metric, own, seed) for seed in seeds}
+            else:
+                self._score_sets(cache, metric, list(systems.values()))
         return ScoredRun(run, self._examples, self.metrics, systems)
 
     def score_with_shared_cache(self, run: Run) -> ScoredRun:
@@ -85,12 +90,15 @@ class Scorer:
     def _fill(self, cache: ScoreCache, metric: BoundMetric, lacking: Mapping[bytes, tuple[int, str]]) -> None:
         # All responses to one group go together, so that its knowledge is prepared once.
         keys = sorted(lacking, key=lambda key: (self._examples[lacking[key][0]].group, lacking[key][0]))
-        with progress(f"Scoring {metric.name}", len(keys)) as advance:
+
+        def chunks() -> Iterator[_Chunk]:
             for start in range(0, len(keys), _RESPONSES_AT_ONCE):
-                chunk = keys[start : start + _RESPONSES_AT_ONCE]
-                places, texts = zip(*(lacking[key] for key in chunk), strict=True)
-                examples = [metric.examples[place] for place in places]
-                rows = np.asarray(metric.implementation.statistics(examples, self._prepared(places, texts)), float)
+                own = keys[start : start + _RESPONSES_AT_ONCE]
+                places, texts = zip(*(lacking[key] for key in own), strict=True)
+                yield own, [metric.examples[place] for place in places], self._prepared(places, texts)
+
+        with progress(f"Scoring {metric.name}", len(keys)) as advance:
+            for (chunk, *_), rows in self._workers.map(metric.implementation, _statistics, chunks()):
                 if rows.ndim != 2 or len(rows) != len(chunk) or np.isinf(rows).any():
                     raise KbrrError(
                         f"The metric {metric.name} gave statistics of shape {rows.shape} for {len(chunk)} responses",
@@ -99,17 +107,29 @@ class Scorer:
                 cache.add(chunk, rows)
                 advance(len(chunk))
 
-    def _set_score(self, cache: ScoreCache, metric: BoundMetric, system: ScoredSystem, seed: int) -> float:
-        own = np.flatnonzero(system.seeds == seed).tolist()
-        texts = [system.responses[number].text for number in own]
-        key = text_key(*(system.responses[number].id for number in own), *texts)
-        if key not in cache:
-            value = metric.implementation.score_set(self._prepared(system.places[own].tolist(), texts))
-            cache.add([key], np.array([[value]], float))
-        return float(cache.rows([key])[0, 0])
+    def _score_sets(self, cache: ScoreCache, metric: BoundMetric, systems: Sequence[ScoredSystem]) -> None:
+        sets = []
+        for system in systems:
+            for seed in np.unique(system.seeds).tolist():
+                own = np.flatnonzero(system.seeds == seed).tolist()
+                ids, texts = zip(*((system.responses[n].id, system.responses[n].text) for n in own), strict=True)
+                sets.append((system, seed, text_key(*ids, *texts), system.places[own].tolist(), texts))
+        chunks = (([key], [], self._prepared(places, texts)) for *_, key, places, texts in sets if key not in cache)
+        for (keys, *_), rows in self._workers.map(metric.implementation, _set_score, chunks):
+            cache.add(keys, rows)
+        for system, seed, key, *_ in sets:
+            system.set_scores.setdefault(metric.name, {})[seed] = float(cache.rows([key])[0, 0])
 
     def _prepared(self, places: Sequence[int], texts: Sequence[str]) -> list[str]:
         return self._texts.responses([self._examples[place] for place in places], texts)
+
+
+def _statistics(metric: Metric, chunk: _Chunk) -> Floats:
+    return np.asarray(metric.statistics(*chunk[1:]), float)
+
+
+def _set_score(metric: SetMetric, chunk: _Chunk) -> Floats:
+    return np.array([[metric.score_set(chunk[2])]], float)
 
 
 def completed(name: str, system: System, examples: Sequence[Example]) -> ScoredSystem:

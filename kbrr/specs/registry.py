@@ -103,13 +103,13 @@ def construct(factory: Callable[..., Any], owner: str, settings: Mapping[str, An
     }
     config = ConfigDict(extra="forbid", arbitrary_types_allowed=True, protected_namespaces=())
     try:
-        checked = create_model("Settings", __config__=config, **fields).model_validate(settings)
+        checked = dict(create_model("Settings", __config__=config, **fields).model_validate(settings))
     except ValidationError as error:
         raise InputError(
             f"Bad setting for {owner}: {describe(error)}", f"Its settings are: {', '.join(fields) or 'none'}."
         ) from error
     try:
-        return factory(**dict(checked), **{name: value for name, value in offered.items() if name in parameters})
+        return factory(**checked, **{name: value for name, value in offered.items() if name in parameters})
     except (KbrrError, OSError):
         raise
     except Exception as error:

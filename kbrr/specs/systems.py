@@ -1,6 +1,5 @@
 """Turns the names that a user gives into systems."""
 
-import functools
 import importlib.util
 import itertools
 import sys
@@ -50,7 +49,9 @@ def expanded(spec: SystemSpec) -> list[SystemSpec]:
     for values in itertools.product(*spec.sweep.values()):
         options = spec.options
         for key, value in zip(spec.sweep, values, strict=True):
-            nested: Any = functools.reduce(lambda inner, part: {part: inner}, reversed(key.split(".")), value)
+            nested: Any = value
+            for part in reversed(key.split(".")):
+                nested = {part: nested}
             options = merged(options, nested)
         name = "-".join([spec.name, *(f"{value:g}" if isinstance(value, float) else str(value) for value in values)])
         point = spec.model_dump() | {"name": name, "options": options, "sweep": {}}

@@ -24,3 +24,7 @@ class Chunk:
     """A greeting, thanks or interjection."""
     is_framing: bool = False
     """It usually only manages the conversation, as `know` does in "did you know"."""
+
+
+def listed(words: str) -> frozenset[str]:
+    return frozenset(words.split())

@@ -8,14 +8,9 @@ from typing import Any, NamedTuple
 import regex
 
 from kbrr.records import Example
-from kbrr.tagging.chunks import Chunk, Word
+from kbrr.tagging.chunks import Chunk, Word, listed
 from kbrr.text.sentences import sentence_spans
 from kbrr.text.words import stem
-
-
-def _listed(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
 
 _FORMULA = regex.compile(
     r"(?i)\b(?:hello|hi|hey|yes|yeah|yea|yep|yup|nope|wow|whoa|lol|(?:ha){2,}h?|ha|oh|ah|hm+|ok|okay|thanks|thank you"
@@ -24,22 +19,23 @@ _FORMULA = regex.compile(
     r"|(?<=^|[.!?,] *)(?:no|well|right|sure|correct|exactly|indeed|agreed|really)(?= *(?:[,.!?]|$))"
     r"|<(?:GREETING|SALUTATION)>|^dear\b[^,!\n]{0,30}"
 )
-_FRAMING = _listed(
+_FRAMING = listed(
     "know knew think thought believe guess wonder bet agree hear heard remember understand idea mean suppose imagine "
     "say said tell told mention report indicate describe call consider regard find found review reviewer guest "
     "customer patron diner opinion book reservation question help chat talk sure fact information feedback"
 )
-_FRAMING_IN_OFFERS = _listed("like need want make table interested hotel restaurant place")
+_FRAMING_IN_OFFERS = listed("like need want make table interested hotel restaurant place")
 _OFFER = regex.compile(r"(?i)\b(?:would you|anything else|do you (?:want|need)|can i|shall i|should i|will that)\b.*\?")
-_AUXILIARIES = _listed(
-    "be am is are was were been being 's 're 'm 've 'd 'll have has had having do does did doing done ca wo nt n't m s ve"
+_AUXILIARIES = listed(
+    "be am is are was were been being 's 're 'm 've 'd 'll have has had having "
+    "do does did doing done ca wo nt n't m s ve"
 )
-_NO_ENTITY = _listed(
+_NO_ENTITY = listed(
     "some many most more much lot lots few several other others such own same something anything nothing everything "
     "someone anyone everyone somebody anybody everybody nobody one ones else bit enough according less least none im"
 )
-_DEGREE = _listed("very really so pretty quite too extremely super incredibly")
-_BEFORE_A_VERB = _listed("i you we they he she who n't nt not do does did never")
+_DEGREE = listed("very really so pretty quite too extremely super incredibly")
+_BEFORE_A_VERB = listed("i you we they he she who n't nt not do does did never")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _NUMBERS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())} | {
     **{"seventeen": "17", "eighteen": "18", "nineteen": "19", "twenty": "20", "thirty": "30", "forty": "40"},
@@ -48,11 +44,12 @@ _NUMBERS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split(
 }
 _IRREGULAR = dict(
     pair.split(":")
-    for pair in _listed(
+    for pair in listed(
         "went:go gone:go made:make won:win wrote:write written:write ate:eat eaten:eat took:take taken:take gave:give "
         "given:give built:build bought:buy sold:sell began:begin begun:begin ran:run saw:see seen:see came:come "
-        "became:become paid:pay held:hold kept:keep lost:lose met:meet grew:grow grown:grow flew:fly sang:sing sung:sing "
-        "spoke:speak spoken:speak slept:sleep taught:teach threw:throw thrown:throw wore:wear worn:wear got:get "
+        "became:become paid:pay held:hold kept:keep lost:lose met:meet grew:grow grown:grow flew:fly sang:sing "
+        "sung:sing spoke:speak spoken:speak slept:sleep taught:teach threw:throw thrown:throw wore:wear worn:wear "
+        "got:get "
         "children:child men:man women:woman feet:foot teeth:tooth mice:mouse people:person better:good best:good"
     )
 )

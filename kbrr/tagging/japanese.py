@@ -10,7 +10,7 @@ import regex
 from kbrr.data.segments import pieces_of
 from kbrr.errors import InputError
 from kbrr.records import Example
-from kbrr.tagging.chunks import Chunk, Word
+from kbrr.tagging.chunks import Chunk, Word, listed
 from kbrr.text.sentences import sentence_spans
 
 _FORMULA = regex.compile(
@@ -19,76 +19,16 @@ _FORMULA = regex.compile(
     r"|こんにち[はわ]|こんばん[はわ]|おはよう(?:ございます)?|(?:はじ|初)めまして|こちらこそ|さようなら|すみません"
     r"|^(?:はい|いいえ|いえ|ええ|なるほど)"
 )
-_FRAMING = frozenset(
-    [
-        "紹介",
-        "すすめ",
-        "おすすめ",
-        "お勧め",
-        "お薦め",
-        "お付き合い",
-        "勧め",
-        "薦め",
-        "推薦",
-        "御覧",
-        "存知",
-        "存じ",
-        "思う",
-        "今回",
-        "今日",
-        "本日",
-        "付き合い",
-        "付き合う",
-        "分かる",
-        "知る",
-        "機会",
-        "続き",
-        "粗筋",
-        "ネタバレ",
-        "以上",
-        "以下",
-        "説明",
-    ]
+_FRAMING = listed(
+    "紹介 すすめ おすすめ お勧め お薦め お付き合い 勧め 薦め 推薦 御覧 存知 存じ 思う 今回 "
+    "今日 本日 付き合い 付き合う 分かる 知る 機会 続き 粗筋 ネタバレ 以上 以下 説明"
 )
 _FRAMING_IN_INTRODUCTIONS = frozenset({"映画", "作品", "見る"})
 _INTRODUCTION = regex.compile("紹介|すすめ|ススメ|お[勧薦]め|推薦|ください|下さい|ことは?[がは]?あり|[ぜ是][ひ非]")
-_LIGHT_VERBS = frozenset(
-    ["為る", "有る", "居る", "成る", "出来る", "致す", "下さる", "頂く", "御座る", "無い", "仕舞う", "見做す", "なさる"]
-)
-_FORMAL_NOUNS = frozenset(
-    [
-        "こと",
-        "もの",
-        "とき",
-        "ところ",
-        "共",
-        "とも",
-        "後",
-        "実",
-        "皆",
-        "みんな",
-        "自ら",
-        "以外",
-        "せい",
-        "事",
-        "物",
-        "の",
-        "様",
-        "所",
-        "為",
-        "自分",
-        "方",
-        "訳",
-        "筈",
-        "内",
-        "侭",
-        "そう",
-        "よう",
-        "ため",
-        "うち",
-        "際",
-        "度",
-    ]
+_LIGHT_VERBS = listed("為る 有る 居る 成る 出来る 致す 下さる 頂く 御座る 無い 仕舞う 見做す なさる")
+_FORMAL_NOUNS = listed(
+    "こと もの とき ところ 共 とも 後 実 皆 みんな 自ら 以外 せい 事 物 の 様 所 為 "
+    "自分 方 訳 筈 内 侭 そう よう ため うち 際 度"
 )
 _COMPOUND_PARTICLES = {("言う", "と"), *((verb, "に") for verb in ("つく", "因る", "よる", "対する", "おく", "つれる"))}
 _TYPE_WORDS = {
@@ -98,7 +38,7 @@ _TYPE_WORDS = {
     "cast": "キャスト、出演、出る",
     "genre": "ジャンル",
 }
-_DEGREE = frozenset(["迚も", "凄く", "可成", "大変", "非常", "結構", "一寸", "とても", "かなり"])
+_DEGREE = listed("迚も 凄く 可成 大変 非常 結構 一寸 とても かなり")
 # A verb; or a compound noun after any adjective; or an adjective alone. See `_kind` for the letters.
 _ENTITY = regex.compile(r"P?V+|(?:D?(?:J|[NA]S?な))?(?:P*(?:[NK]|A(?=[NKS]))S*|(?<=K)・(?=K))+|D?P?[JA]S?")
 
@@ -174,8 +114,9 @@ def _tokenizer() -> Any:
     import spacy
 
     try:
-        return spacy.blank("ja", config={"nlp": {"tokenizer": {"split_mode": "A"}}}).tokenizer.tokenizer  # type: ignore[attr-defined]
+        nlp: Any = spacy.blank("ja", config={"nlp": {"tokenizer": {"split_mode": "A"}}})
     except ImportError as error:
         raise InputError(
             "Tagging Japanese needs SudachiPy", "Install kbrr's `ja` extra: pip install '.[ja]' in its checkout."
         ) from error
+    return nlp.tokenizer.tokenizer  # spaCy's tokens drop the synonym groups.

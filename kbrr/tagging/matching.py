@@ -34,7 +34,9 @@ class MatchingTagger:
 
     def tag(self, examples: Sequence[Example], responses: Sequence[str]) -> list[list[Entity]]:
         foreign = self._foreign(responses)
-        chunked = [[] if response in foreign else self._grammar.chunks_of(response) for response in responses]
+        chunked: list[list[Chunk]] = [
+            [] if response in foreign else self._grammar.chunks_of(response) for response in responses
+        ]
         known = [self._grammar.knowledge_words(example) for example in examples]
         if self._source:
             own = {word.text for chunks in chunked for chunk in chunks for word in chunk.words}

@@ -75,9 +75,11 @@ class Job:
                 train_dataset=data[0],
                 eval_dataset=data[1],
                 callbacks=[_Checkpoints(advance), *([EarlyStoppingCallback(patience)] if patience else [])],
-                compute_metrics=measure and (lambda result: measure(result.predictions.tolist())),
-                preprocess_logits_for_metrics=measure and (lambda logits, _: logits.argmax(dim=-1)),
+                compute_metrics=(lambda result: measure(result.predictions.tolist())) if measure else None,
+                preprocess_logits_for_metrics=(lambda logits, _: logits.argmax(dim=-1)) if measure else None,
             )
+            # BART takes the Trainer's token count and ignores it, which would scale its loss by the batch's parts.
+            trainer.model_accepts_loss_kwargs = False
             trainer.remove_callback(transformers.PrinterCallback)
             trainer.train(resume_from_checkpoint=self._last_checkpoint())
         trainer.remove_callback(EarlyStoppingCallback)
@@ -86,6 +88,7 @@ class Job:
             losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
             results = {
                 "steps": trainer.state.global_step,
+                "batch_size_per_device": trainer.state.train_batch_size,
                 "bfloat16": self._bfloat16,
                 "last_training_loss": losses[-1] if losses else None,
                 **{name: value for name, value in validation.items() if not name.endswith(("_runtime", "_second"))},
@@ -155,6 +158,7 @@ class Job:
             load_best_model_at_end=bool(stop_by),
             metric_for_best_model=stop_by,
             restore_callback_states_from_checkpoint=bool(stop_by),
+            auto_find_batch_size=best_device().type != "cpu",
             save_total_limit=2,
             logging_steps=25,
             label_names=["labels"],

@@ -43,7 +43,8 @@ def test_japanese_gets_its_tokenizer_without_being_asked():
 
 
 def test_only_english_is_stemmed():
-    german = "Das Frühstück war sehr gut und die Zimmer waren sauber. Wir kommen gerne wieder in dieses schöne Hotel am See, vielen Dank."
+    german = "Das Frühstück war sehr gut und die Zimmer waren sauber. "
+    german += "Wir kommen gerne wieder in dieses schöne Hotel am See, vielen Dank."
     assert "stem:no" in one("rouge1_tg", ["Hotels"], [german]).signature
     assert "stem:porter" in one("rouge1_tg", ["cafés"], ["We liked the café by the lake very much. " * 5]).signature
 

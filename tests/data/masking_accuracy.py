@@ -41,5 +41,6 @@ def accuracy(part):
 if __name__ == "__main__":
     for label, (labelled, found, equal) in accuracy(sys.argv[1] if sys.argv[1:] else "test").items():
         print(
-            f"{label:11} labelled {labelled:3}  found {found:3}  equal {equal:3}  F1 {200 * equal / (labelled + found):.1f}"
+            f"{label:11} labelled {labelled:3} found {found:3} equal {equal:3}",
+            f"F1 {200 * equal / (labelled + found):.1f}",
         )

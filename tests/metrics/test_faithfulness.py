@@ -32,7 +32,8 @@ def test_a_changed_number_a_swapped_name_or_a_negation_lowers_it(faithfulness, k
 
 def test_greetings_and_questions_claim_nothing(faithfulness):
     claim = "The hotel has 42 rooms."
-    framed = f"Dear Sam,\nThank you for your kind review! {claim} Would you like a sea view? We hope to see you soon.\nRegards, Anna"
+    framed = f"Dear Sam,\nThank you for your kind review! {claim} Would you like a sea view? "
+    framed += "We hope to see you soon.\nRegards, Anna"
     assert faithfulness(framed) == faithfulness(claim)
     assert all(math.isnan(faithfulness(text)) for text in ("Hello! Do you like dogs?", "Yes. Thanks!", ""))
 

@@ -23,7 +23,8 @@ def with_plugins(tmp_path_factory):
     (site / "faulty-1.0.dist-info").mkdir()
     (site / "faulty-1.0.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: faulty\nVersion: 1.0\n")
     (site / "faulty-1.0.dist-info/entry_points.txt").write_text(
-        "[kbrr.generators]\nlame = faulty:G\n[kbrr.metrics]\nlimp = faulty:M\nlength = faulty:M\n[kbrr.tasks]\nlost = faulty:T\n"
+        "[kbrr.generators]\nlame = faulty:G\n[kbrr.metrics]\nlimp = faulty:M\nlength = faulty:M\n"
+        "[kbrr.tasks]\nlost = faulty:T\n"
     )
 
     def run(*arguments):
@@ -63,7 +64,8 @@ def test_a_broken_plugin_is_named_and_stops_nothing_else(with_plugins):
 
 def write_generator(body):
     Path("mine.py").write_text(
-        f"class Mine:\n    def generate(self, requests):\n        for n, request in enumerate(requests):\n            {body}\n"
+        f"class Mine:\n    def generate(self, requests):\n"
+        f"        for n, request in enumerate(requests):\n            {body}\n"
     )
     return ["bench", "run", "--system", "mine.py:Mine", *QUICK]
 

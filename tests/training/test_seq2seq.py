@@ -1,4 +1,8 @@
 import json
+import os
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,6 +64,38 @@ def test_interrupted_training_ends_with_the_same_weights(cli, trainable, recipe,
     assert "Resuming from checkpoint-5" in cli(*command, "stopped").err
     [stopped], [whole] = (map(load_file, Path(name).glob("*.safetensors")) for name in ("stopped", "whole"))
     torch.testing.assert_close(stopped, whole, rtol=0, atol=0)
+
+
+def test_two_processes_train_as_one_does(cli, trainable):
+    with Path(trainable).open("a") as spec:
+        spec.write('[recipes.whole]\nbase = "x"\n')
+        spec.write("learning_rate = 0.01\nepochs = 2\nbatch_size = 40\ndropout = false\n")
+    command = ["train", trainable, "--recipe", "whole", "--base", load_task(trainable).model, "--out"]
+    cli(*command, "one")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    launch = [
+        "launch",
+        "--multi_gpu",
+        "--num_processes",
+        "2",
+        "--main_process_ip",
+        "127.0.0.1",
+        "--main_process_port",
+        port,
+    ]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    accelerate = Path(sys.executable).with_name("accelerate")
+
+    done = subprocess.run(
+        [accelerate, *launch, "-m", "kbrr", *command, "two"], env=environment, capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stderr
+    one, two = card_of("one")["results"], card_of("two")["results"]
+    assert (one["batch_size_per_device"], two["batch_size_per_device"], two["steps"]) == (40, 20, 2)
+    assert two["valid_loss"] == pytest.approx(one["valid_loss"], rel=1e-2)
 
 
 def test_training_never_writes_into_somebody_elses_folder(cli, trainable):

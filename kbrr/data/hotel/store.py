@@ -16,7 +16,9 @@ SCHEMA = f"""
 PRAGMA user_version = {FORMAT};
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE hotels (id TEXT PRIMARY KEY, name TEXT, amenities TEXT, description TEXT);
-CREATE TABLE reviews (number INTEGER PRIMARY KEY, id TEXT, hotel TEXT, rating, language TEXT, review TEXT, response TEXT);
+CREATE TABLE reviews (
+    number INTEGER PRIMARY KEY, id TEXT, hotel TEXT, rating, language TEXT, review TEXT, response TEXT
+);
 CREATE TABLE splits (number INTEGER PRIMARY KEY, split TEXT, perplexity REAL);
 """
 SPLITS = ("train", "valid", "test", "unanswered")

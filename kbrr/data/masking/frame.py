@@ -16,12 +16,14 @@ _ADDRESS = (
     rf"|(?: +{_ADDRESSEE}(?: +{_CAPITALISED}){{0,4}})?[ ,!]*)"
 )
 _FORMULA = (
-    r"(?:(?:warm|warmest|heartfelt|hearty|season['’]?s) +)?greetings?\b(?: +(?:of|for) the (?:day|season))?(?: +to you)?"
+    r"(?:(?:warm|warmest|heartfelt|hearty|season['’]?s) +)?greetings?\b"
+    r"(?: +(?:of|for) the (?:day|season))?(?: +to you)?"
     rf"(?: +from +(?:the +|all of us at +|team +)?(?:(?:of +)?{_CAPITALISED}[ ,-]*){{1,10}})?[ ,.!]*"
 )
 _GREETING = regex.compile(rf"(?i)(?:\s*(?:<GREETING>|{_ADDRESS}|{_FORMULA})){{1,3}}|(?:[\w.'’-]+ ?){{1,3}},(?= *\n)")
 _CLOSING = regex.compile(
-    r"(?i)(?:(?:many +)?(?:thanks|thank you|thanking you)(?: +(?:so much|very much|again|once again))?[\s,.!]*(?:&|and)?\s*)?"
+    r"(?i)(?:(?:many +)?(?:thanks|thank you|thanking you)(?: +(?:so much|very much|again|once again))?"
+    r"[\s,.!]*(?:&|and)?\s*)?"
     r"(?:(?:with +)?(?:(?:my|our) +)?(?:(?:very|warm|warmest|kind|kindest|best|and|&|personal) +)*(?:regards?|wishes)"
     r"|(?:yours? +)?(?:sincerely|faithfully|truly|warmly|cordially|respectfully)(?: +yours)?|yours(?: +in +\w+)?"
     r"|all the best|best(?=,)|cheers|with (?:thanks|gratitude)|saludos|(?:mit \w+|viele|herzliche) grüßen?)\b"

@@ -26,6 +26,8 @@ _FATAL_STATUS = {
 class OpenAIChat:
     """A chat model behind OpenAI, vLLM, Ollama, llama.cpp or the like."""
 
+    stays_local = True  # The key must not travel to a cluster.
+
     def __init__(
         self,
         task: TaskSpec,
