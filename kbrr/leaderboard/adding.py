@@ -9,7 +9,7 @@ from kbrr.data.corpora import load_split
 from kbrr.data.downloads import fetch_published, published_address
 from kbrr.errors import InputError, unknown_name
 from kbrr.leaderboard import entries
-from kbrr.leaderboard.boards import BOARD_FILE, Board, installed_task, pinned, read_board
+from kbrr.leaderboard.boards import BOARD_FILE, Board, installed_task, read_board
 from kbrr.records import Example
 from kbrr.runs.folder import read_run
 from kbrr.runs.run import Run, Setting, System
@@ -31,10 +31,9 @@ def add_run(
     task = installed_task(run.setting.task)
     folder = root / task.name
     is_new = not (folder / BOARD_FILE).exists()
-    ids = [example.id for example in run.examples]
-    board = Board(setting=run.setting, metrics=list(run.metrics), example_ids=ids) if is_new else read_board(folder)
+    board = _board_of(run) if is_new else read_board(folder)
     examples = board.examples()
-    own = pinned(run.examples, board.example_ids, str(run_folder))
+    own = board.pinned(run.examples, str(run_folder))
     if Setting.of(own, "").examples_fingerprint != board.setting.examples_fingerprint:
         raise InputError(f"{run_folder} has other texts than the board of {task.name}", "Use the board's split.")
     systems = _chosen(run, set(board.example_ids), only, name, description, is_single=bool(address))
@@ -53,6 +52,11 @@ def add_run(
     for name, contender in contenders_of(scored).items():
         entries.write_entry(folder / entries.folder_name(name), name, contender, addresses[name])
     return [folder / entries.folder_name(name) for name in systems]
+
+
+def _board_of(run: Run) -> Board:
+    has_contexts, ids = any(each.context for each in run.examples), [each.id for each in run.examples]
+    return Board(setting=run.setting, metrics=list(run.metrics), has_contexts=has_contexts, example_ids=ids)
 
 
 def _chosen(

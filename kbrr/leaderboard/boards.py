@@ -1,6 +1,7 @@
 """A board: one task's pinned examples and metrics."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kbrr.data.corpora import load_split
@@ -20,6 +21,8 @@ class Board(Spec):
     format: int = FORMAT
     setting: Setting
     metrics: list[str]
+    has_contexts: bool
+    """DSTC11 scores without its dialogue logs. A board made so is the same for a user who has them."""
     example_ids: list[str]
 
     def task(self) -> TaskSpec:
@@ -28,7 +31,7 @@ class Board(Spec):
     def examples(self) -> list[Example]:
         """The pinned examples, rebuilt from the data and checked to be the ones that were scored."""
         task = self.task()
-        examples = pinned(load_split(task, self.setting.split), self.example_ids, f"The data of {task.name}")
+        examples = self.pinned(load_split(task, self.setting.split), f"The data of {task.name}")
         here = Setting.of_task(task, self.setting.split, examples)
         if changed := differences(self.setting.model_dump(), here.model_dump()):
             raise InputError(
@@ -36,6 +39,15 @@ class Board(Spec):
                 "Use the data and the kbrr version that made it.",
             )
         return examples
+
+    def pinned(self, examples: Sequence[Example], source: str) -> list[Example]:
+        by_id, ids = {example.id: example for example in examples}, self.example_ids
+        if lacking := [identifier for identifier in ids if identifier not in by_id]:
+            raise InputError(
+                f"{source} lacks {len(lacking):,} of the board's {len(ids):,} examples: {first_few(lacking)}",
+                f"Run on the board's split, with --limit {len(ids)} or more.",
+            )
+        return [by_id[each] if self.has_contexts else replace(by_id[each], context=()) for each in ids]
 
 
 def installed_task(name: str | None) -> TaskSpec:
@@ -46,16 +58,6 @@ def installed_task(name: str | None) -> TaskSpec:
             "Score with --task, or install the task as a plugin. `kbrr leaderboard build RUN_DIR` works on any run.",
         )
     return load_task(str(name))
-
-
-def pinned(examples: Sequence[Example], ids: Sequence[str], source: str) -> list[Example]:
-    by_id = {example.id: example for example in examples}
-    if lacking := [identifier for identifier in ids if identifier not in by_id]:
-        raise InputError(
-            f"{source} lacks {len(lacking):,} of the board's {len(ids):,} examples: {first_few(lacking)}",
-            f"Run on the board's split, with --limit {len(ids)} or more.",
-        )
-    return [by_id[identifier] for identifier in ids]
 
 
 def read_board(folder: Path) -> Board:

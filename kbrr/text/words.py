@@ -1,6 +1,7 @@
 """Words and stems in any script."""
 
 import functools
+import itertools
 import unicodedata
 from collections.abc import Callable
 
@@ -44,9 +45,18 @@ def word_tokenizer_name(language: str) -> str:
 
 def bleu_tokens(text: str, language: str) -> list[str]:
     """Tokens as sacrebleu makes them for the language, with case and punctuation kept."""
+    if bleu_tokenizer_name(language) == "13a" and "-\n" not in text and "<skipped>" not in text:
+        # 13a looks across a space only in those two cases, and most words have been seen before.
+        return list(itertools.chain.from_iterable(map(_tokens_of_word, text.split())))
     return _bleu_tokenizer(language)(text.rstrip()).split()
 
 
+@functools.lru_cache(maxsize=500_000)
+def _tokens_of_word(word: str) -> list[str]:
+    return _bleu_tokenizer("en")(word).split()
+
+
+@functools.cache
 def bleu_tokenizer_name(language: str) -> str:
     return _bleu_tokenizer(language).signature()  # type: ignore[attr-defined]
 

@@ -56,6 +56,8 @@ SAVED = {
     "excel.txt": table(delimiter="\t").encode("utf-16"),
     "title.csv": ("Responses, spring\r\n\r\n" + table(header=[" ID", "Knowledge ", "RESPONSE"]) + ",,\r\n").encode(),
     "hint.csv": ("sep=;\n" + table(delimiter=";", quoting=csv.QUOTE_ALL)).encode("utf-8-sig"),
+    "total.csv": (table() + "Total,,12.5\n").encode(),
+    "fenced.tsv": f"```tsv\n{table(delimiter=chr(9))}```\n".encode(),
     "joined.csv": (table(ROWS[:1]) + table(ROWS[1:])).encode(),
     "tabs.tsv": table(delimiter="\t").encode(),
 }

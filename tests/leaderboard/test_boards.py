@@ -180,3 +180,12 @@ def test_the_committed_boards_open_without_any_data(cli):
         shown = cli("leaderboard", "show", task, "--root", COMMITTED, "--json")
         assert len(shown.json["systems"]) == entries and "no reference rows" in shown.err
     assert not list(COMMITTED.glob("dstc11/*/outputs*"))
+
+
+def test_the_dstc11_board_verifies_for_a_user_who_has_the_dialogue_logs(real_data, cli):
+    data = real_data("dstc11") / "dstc11"
+    source = data.resolve()
+    data.unlink()
+    shutil.copytree(source, data)
+    (data / "data/test/logs.json").write_text(json.dumps([[{"speaker": "U", "text": "Is it quiet?"}]] * 5475))
+    assert cli("leaderboard", "verify", COMMITTED / "dstc11/team00-entry0", "--metrics", "rouge1_k").code == 0

@@ -6,13 +6,15 @@ from collections import Counter
 import numpy as np
 import pytest
 import sacrebleu
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from nltk.translate.meteor_score import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from kbrr.data import dstc11
 from kbrr.metrics.wordnet import wordnet
+from kbrr.text.words import bleu_tokens, words
 from tests.helpers import any_text, ascii_text, corpora, measure
 
 ROUGE = RougeScorer(["rouge1", "rouge2", "rougeL"], use_stemmer=True)
@@ -65,6 +67,12 @@ def test_bleu_and_chrf_equal_sacrebleu(corpus):
     check_sacrebleu(*unzipped(corpus))
 
 
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*"a1.,- \n\u00a0&;", "&amp;", "<skipped>"]), max_size=12).map("".join))
+def test_tokenising_word_by_word_equals_13a(text):
+    assert bleu_tokens(text, "en") == Tokenizer13a()(text.rstrip()).split()
+
+
 @given(corpora(ascii_text))
 def test_rouge_equals_rouge_score(corpus):
     check_rouge(*unzipped(corpus))
@@ -115,7 +123,5 @@ def test_bleu_uses_the_languages_tokenizer(language, tokenizer, response, refere
 
 
 def test_words_of_other_scripts_are_kept_whole():
-    from kbrr.text.words import words
-
     assert words("नमस्ते दुनिया, Привет мир! 猫が x_1") == ["नमस्ते", "दुनिया", "привет", "мир", "猫", "が", "x", "1"]
     assert Counter(words("猫が好きです。", "ja")) == Counter(["猫", "が", "好き", "です"])

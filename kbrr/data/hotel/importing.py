@@ -205,6 +205,5 @@ def _outcome(store: Store) -> dict[str, Any]:
 
 def _keep_earlier(path: Path) -> None:
     earlier = path.with_suffix(".previous.sqlite")
-    earlier.unlink(missing_ok=True)
-    earlier.hardlink_to(path)
+    path.replace(earlier)
     note(f"The import that this one replaces is kept as {earlier}.")

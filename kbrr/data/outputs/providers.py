@@ -18,7 +18,7 @@ def openai_batch_reply(line: Mapping[str, Any]) -> Reply:
     # A rejected request has `error: null`; its cause is in the body.
     if error := line.get("error") or body.get("error"):
         return Reply("", "failed", error.get("message", "") if isinstance(error, Mapping) else str(error))
-    if response.get("status_code") != 200:
+    if str(response.get("status_code")) != "200":
         return Reply("", "failed", f"status {response.get('status_code')}")
     return openai_reply(body)
 

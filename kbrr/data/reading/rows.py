@@ -25,7 +25,7 @@ class Row:
     def text(self, value: Any, name: str) -> str:
         """A cell or JSON value as text. Spreadsheets and data frames turn "42" into a number."""
         if isinstance(value, str):
-            return normalised(without_lone_surrogates(value))
+            return normalised(without_lone_surrogates(value.rstrip("\0")))
         if is_absent(value):
             return ""
         if isinstance(value, int | float) and not isinstance(value, bool):

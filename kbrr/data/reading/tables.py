@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ Cells = tuple[int, Sequence[Any]]
 
 _DELIMITERS = ",\t;|"
 _TITLE_ROWS = 30
+_NOT_A_RECORD = re.compile(r"(?i)|(?:grand )?(?:total|sum|average|mean)s?:?|```\w*")
+_FIGURE = re.compile(r"[-+\d.,% ]+")
 
 
 def csv_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
@@ -78,7 +81,7 @@ def _best_header(lines: Sequence[Sequence[str]], is_known: IsKnown) -> tuple[tup
 
 def _has_a_row_per_line(lines: Iterable[str]) -> bool:
     """Tab-separated files are often unquoted, and a quotation mark is then only text."""
-    return len({line.count("\t") for line in lines if line.strip()}) == 1
+    return len({line.count("\t") for line in lines if line.strip("` \r\n")}) == 1
 
 
 def _plain_cells(file: IO[str], skipped: int) -> Iterator[Cells]:
@@ -112,7 +115,7 @@ def _under_header(rows: Iterator[Cells], place: str, is_known: IsKnown) -> Itera
         raise InputError(f"{place} {number}: the column {first_few(repeated)} occurs twice", "Rename or remove one.")
     for number, cells in rows:
         stripped = [cell.strip().removeprefix("\ufeff") for cell in cells]
-        if not any(stripped) or stripped == header:
+        if stripped == header or not _is_record(stripped):
             continue
         if any(stripped[len(header) :]):
             raise InputError(
@@ -121,3 +124,9 @@ def _under_header(rows: Iterator[Cells], place: str, is_known: IsKnown) -> Itera
             )
         content = {name: cell for name, cell in itertools.zip_longest(header, cells[: len(header)]) if name}
         yield Row(f"{place} {number}", content, from_table=True)
+
+
+def _is_record(cells: Sequence[str]) -> bool:
+    """An empty row, a spreadsheet's row of totals and a Markdown fence are not."""
+    first, *others = [cell for cell in cells if cell] or [""]
+    return not (_NOT_A_RECORD.fullmatch(first) and all(map(_FIGURE.fullmatch, others)))

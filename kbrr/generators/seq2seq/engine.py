@@ -40,7 +40,8 @@ class Engine:
             batch_rows = _CPU_BATCH_ROWS if self.decoding.beams == 1 else _BEAM_BATCH_ROWS
         least_row_cost = budget // batch_rows if batch_rows else 0
         batches = in_batches(
-            list(by_example.values()),
+            # Inputs of like length go together, since a batch attends over its longest.
+            sorted(by_example.values(), key=lambda shared: len(self.layout.encode(shared[0].example).tokens)),
             lambda shared: max(self._bytes(len(shared)), least_row_cost * len(shared)),
             budget,
             lambda batch: self._decode(batch, profiles),

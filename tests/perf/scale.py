@@ -1,0 +1,124 @@
+"""Time and memory of whole commands as their input grows."""
+
+import csv
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+from kbrr.data.hotel.corpus import sample_files
+from tests.helpers import write_jsonl
+from tests.perf.lexical import THESIS_TEST_SET, submissions
+from tests.perf.timing import remixed, timed
+
+# A forked child would count this process's memory as its own, so a small launcher measures it.
+LAUNCHER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+@contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield
+
+
+def command(*arguments, **environment):
+    """Seconds and peak megabytes."""
+    start = time.perf_counter()
+    line = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "kbrr", *map(str, arguments)]
+    done = subprocess.run(line, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return time.perf_counter() - start, int(done.stdout) / (2**20 if sys.platform == "darwin" else 1024)
+
+
+def growth(work, sizes, measured):
+    parts = [
+        f"{size:,}: {seconds:.1f} s, {memory:.0f} MB" for size, (seconds, memory) in zip(sizes, measured, strict=True)
+    ]
+    return f"{work}: {'; '.join(parts)}; {measured[1][0] / measured[0][0]:.1f} times the time"
+
+
+def answers():
+    return [text for own in submissions()[1] for text in own if text]
+
+
+def importing():
+    texts, sizes, measured = answers(), (20_000, 200_000), []
+    with scratch():
+        for size in sizes:
+            reviews, replies = remixed(texts, size), remixed(texts, size // 2, seed=1) * 2
+            with Path("reviews.csv").open("w", newline="", encoding="utf-8") as file:
+                rows = (
+                    [f"h{n % 12 + 1:02}", review, f"Dear Guest {n},\n{reply}\nKind regards,\nAnna"]
+                    for n, (review, reply) in enumerate(zip(reviews, replies, strict=True))
+                )
+                csv.writer(file).writerows([["hotel_id", "text", "response"], *rows])
+            options = ["--hotels", sample_files()[1], "--entity-model", "none"]
+            measured.append(command("data", "import", "hotel", "reviews.csv", *options, KBRR_DATA="data"))
+    yield growth("Import without the entity model", sizes, measured)
+
+
+def scoring():
+    examples, texts, sizes, measured = submissions()[0], answers(), (THESIS_TEST_SET, 10 * THESIS_TEST_SET), []
+    metrics = "recall_k,precision_k,chrf_k,rouge1_k,bleu_tg,chrf_tg,self_bleu,length"
+    with scratch():
+        for size in sizes:
+            gold = remixed(texts, size // 10, seed=1)
+            rows = (
+                examples[n // 10 % len(examples)].as_row()
+                | {"id": n // 10, "system": f"s{n % 10}", "reference": gold[n // 10], "response": text}
+                for n, text in enumerate(remixed(texts, size))
+            )
+            measured.append(command("score", write_jsonl("replies.jsonl", rows), "--metrics", metrics))
+    yield growth("Lexical scoring of ten systems", sizes, measured)
+
+
+def repeating():
+    with scratch():
+        arguments = ["bench", "run", "topical-chat-open", "--limit", 8]
+        command(*arguments)
+        yield f"Repeating a finished run: {command(*arguments)[0]:.1f} s. `kbrr --help`: {command('--help')[0]:.2f} s"
+
+
+def site():
+    from playwright.sync_api import expect, sync_playwright
+
+    examples, texts, draw = submissions()[0], answers(), random.Random(0)
+    rows = [examples[n % len(examples)].as_row() | {"id": n, "group": n} for n in range(3000)]
+    with scratch(), sync_playwright() as playwright:
+        files = [
+            write_jsonl(f"s{n}.jsonl", [{"id": row["id"], "response": draw.choice(texts)} for row in rows])
+            for n in range(50)
+        ]
+        command(
+            "score",
+            *files,
+            "--examples",
+            write_jsonl("examples.jsonl", rows),
+            "--metrics",
+            "rouge1_k,rougeL_tg,length",
+            "--out",
+            "run",
+        )
+        seconds, _ = command("leaderboard", "build", "run")
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+
+        def open_page():
+            page.goto(Path("site/boards/files/index.html").resolve().as_uri())
+            expect(page.locator("#knowledge")).not_to_be_empty()
+
+        def sort_and_choose():
+            page.get_by_role("button", name="length").click()
+            shown = page.locator(".reply").first.inner_text()
+            page.get_by_label("Left system").select_option(index=40)
+            expect(page.locator(".reply").first).not_to_have_text(shown)
+
+        opening, using = timed(open_page)[0], timed(sort_and_choose)[0]
+    yield f"Site of 50 systems x 3,000 replies: built in {seconds:.1f} s, opens in {opening:.2f} s, sorts and switches system in {using:.2f} s"
