@@ -65,10 +65,11 @@ def contenders_of(scored: ScoredRun) -> dict[str, Contender]:
 
 
 def default_ranking(preferred: Sequence[str], contenders: Mapping[str, Contender]) -> list[str]:
-    """The task's choice where it was scored, or else the first metric with a value per example."""
+    """The task's choice where it was scored, or else the first mean: testing all pairs on BLEU takes far longer."""
     some = next(iter(contenders.values()))
     rankable = [name for name in some.totals if some.estimates[name].value is not None and name != "length"]
-    return [name for name in preferred if name in rankable] or rankable[:1]
+    means_first = sorted(rankable, key=lambda name: (parse(name).side is None, some.totals[name].shape[1]))
+    return [name for name in preferred if name in rankable] or means_first[:1]
 
 
 def standings_of(
@@ -98,7 +99,8 @@ def standings_of(
     if ranked_by:
         names.sort(key=lambda name: -_sign(ranked_by[0]) * (contenders[name].estimates[ranked_by[0].name].value or 0))
     ordered = {name: contenders[name] for name in [*names, *contenders]}
-    return Standings(setting, list(next(iter(contenders.values())).estimates), ordered, ranks, differences, examples)
+    metrics = list(dict.fromkeys([*ranks, *next(iter(contenders.values())).estimates]))
+    return Standings(setting, metrics, ordered, ranks, differences, examples)
 
 
 def _sign(metric: BoundMetric) -> int:

@@ -58,8 +58,11 @@ def _train_task(task: str, recipe: str, changes: Mapping[str, Any], out: Path | 
         raise InputError(f"The task {spec.name} has no training recipe", remedy)
     chosen, folder = _chosen(spec.recipes, recipe, changes), out or checkpoint_home(spec.name)
 
+    from kbrr.models.devices import best_device
     from kbrr.training.seq2seq import train_seq2seq
 
+    if chosen.lora is None and "lora" in spec.recipes and best_device().type == "cpu":
+        note("This recipe is meant for a GPU, and there is none. `--recipe lora` fits a CPU.")
     train_seq2seq(spec, chosen, folder)
     is_default = out is None and spec.model == f"trained:{spec.name}"
     note(f"Run it with: kbrr bench run {task}" + ("" if is_default else f" --model {folder}"))

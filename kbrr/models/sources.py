@@ -46,7 +46,7 @@ def resolve(name: str) -> ModelSource:
     if scheme == "shipped":
         return _from_folder(BASELINES / rest, "Reinstall kbrr.")
     if scheme == "trained":
-        return _from_folder(checkpoint_home(rest), f"Run `kbrr train {rest}`, or name a model with --model.")
+        return _from_folder(checkpoint_home(rest), f"Run `kbrr train {rest}` first, or name a model with --model.")
     folder = Path(name).expanduser()
     if folder.is_dir() or folder.is_absolute() or name.startswith("."):
         return _from_folder(folder, "Name a folder that `kbrr train` or transformers saved, or a hub model.")

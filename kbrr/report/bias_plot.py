@@ -42,7 +42,8 @@ def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Fi
 
     curves, metrics = curves_of(findings.scored.run.systems), list(metrics or findings.scored.run.metrics)
     panels = [(metric, False) for metric in metrics]
-    if findings.scored.metrics[metrics[0]].is_additive:
+    baselines = {findings.scored.run.systems[each.baseline].own_name for each in findings.overall.differences}
+    if findings.scored.metrics[metrics[0]].is_additive and baselines == {UNBIASED}:
         panels.insert(1, (metrics[0], True))
     origins, families = (list(dict.fromkeys(key[part] for key in curves)) for part in (0, 1))
     by_task = len(origins) > 1
@@ -69,7 +70,7 @@ def metric_figure(curves: Curves, comparison: Comparison, metric: str) -> "Figur
     """One small panel, for a page that arranges its own."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(2.6, 2.0), layout="constrained")
+    figure = Figure(figsize=(2.6, 2.5), layout="constrained")
     axes = figure.add_subplot()
     lines = {"/".join(filter(None, key)): points for key, points in curves.items()}
     _draw(axes, comparison, lines, dict(zip(lines, itertools.cycle(PALETTE))), metric, is_effect=False)
@@ -112,8 +113,11 @@ def _point(comparison: Comparison, system: str, metric: str, is_effect: bool) ->
     """A value and its band: the 95% interval, or where there is none, one deviation over seeds."""
     if is_effect:
         found = comparison.difference(system, metric)
-        effect = 0.0 if found is None else math.nan if found.cohens_d is None else found.cohens_d
-        return effect, effect, effect
+        if found is None or found.cohens_d is None:
+            return (0.0, 0.0, 0.0) if found is None else (math.nan, math.nan, math.nan)
+        # The interval of the difference, in the units of d.
+        margin = abs((found.high - found.delta) * found.cohens_d / found.delta) if found.delta and found.high else 0.0
+        return found.cohens_d, found.cohens_d - margin, found.cohens_d + margin
     estimate = comparison.estimates[system][metric]
     value = math.nan if estimate.value is None else estimate.value
     margin = (estimate.seed_sd or 0.0) if estimate.high is None else estimate.high - value

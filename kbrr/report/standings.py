@@ -1,10 +1,11 @@
 """Standings as a table and as JSON."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from kbrr.analysis.standings import Standings
-from kbrr.report.table import Cell, Document, Line, Table, with_margin
+from kbrr.analysis.standings import Contender, Standings
+from kbrr.report.table import Cell, Document, Line, Table, number, with_margin
 
 
 def title_of(standings: Standings) -> str:
@@ -28,14 +29,27 @@ def standings_notes(standings: Standings) -> list[str]:
     return notes
 
 
+def score_cells(standings: Standings, contender: Contender) -> Iterator[tuple[str, Cell, float | None]]:
+    """Each column's name, cell and value."""
+    for metric in standings.metrics:
+        estimate = contender.estimates[metric]
+        yield metric, with_margin(estimate.value, estimate.high), estimate.value
+        if any(each.estimates[metric].median is not None for each in standings.contenders.values()):
+            yield f"{metric} median", Cell(number(estimate.median)), estimate.median
+
+
+def score_columns(standings: Standings) -> list[str]:
+    return [name for name, *_ in score_cells(standings, next(iter(standings.contenders.values())))]
+
+
 def standings_document(standings: Standings) -> Document:
     lines: list[Line] = []
     for name, contender in standings.contenders.items():
         cells = [Cell(rank_text(ranks.get(name))) for ranks in standings.ranks.values()]
-        cells += [with_margin(each.value, each.high) for each in contender.estimates.values()]
+        cells += [cell for _, cell, _ in score_cells(standings, contender)]
         starts = bool(lines) and lines[-1].is_unranked == contender.is_ranked
         lines.append(Line((name,), cells, not contender.is_ranked, starts))
-    columns = [*(f"rank by {metric}" for metric in standings.ranks), *standings.metrics]
+    columns = [*(f"rank by {metric}" for metric in standings.ranks), *score_columns(standings)]
     title = f"{title_of(standings)}: {standings.setting.examples:,} examples"
     return Document([Table(title, ("system",), columns, lines)], standings_notes(standings))
 

@@ -22,7 +22,15 @@ def tradeoff_figure(
     points = {name: (own[across].value, own[up].value) for name, own in estimates.items()}
     known = {name: (x, y) for name, (x, y) in points.items() if x is not None and y is not None}
     front = pareto_front(point for name, point in known.items() if name not in unranked)
-    axes.plot([x for x, _ in front], [y for _, y in front], color=PALETTE[1], linewidth=1.4, label="Pareto front")
+    axes.plot(
+        [x for x, _ in front],
+        [y for _, y in front],
+        color=PALETTE[1],
+        linewidth=1.4,
+        marker="o",
+        markersize=5,
+        label="Pareto front",
+    )
     for name in (name for name in known if name not in unranked):
         colour = PALETTE[1] if known[name] in front else PALETTE[0]
         margins: dict[str, Any] = {"xerr": _margin(estimates[name][across]), "yerr": _margin(estimates[name][up])}
@@ -46,11 +54,13 @@ def _margin(estimate: Estimate) -> float:
 
 
 def _label(axes: Any, points: Mapping[str, tuple[float, float]]) -> None:
-    """Put each name at the first corner of its point where it covers no other, or leave it out."""
+    """Put each name at the first corner of its point where it covers no other name or point, or leave it out."""
+    from matplotlib.transforms import Bbox
+
     axes.figure.draw_without_rendering()
-    placed: list[Any] = []
+    placed = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in map(axes.transData.transform, points.values())]
     for name, point in points.items():
-        for across, up in [(5, 4), (-5, 4), (5, -11), (-5, -11)]:
+        for across, up in [(5, 4), (5, -11), (-5, 4), (-5, -11)]:
             style = {"fontsize": 8.5, "ha": "left" if across > 0 else "right", "parse_math": False, "in_layout": False}
             label = axes.annotate(name[:30], point, (across, up), textcoords="offset points", **style)
             box = label.get_window_extent()

@@ -117,6 +117,8 @@ def _with_titles_whole(chunks: Sequence[Chunk], response: str, example: Example)
 
 
 def _unsupported(language: str) -> InputError:
+    if language == "ja":
+        return InputError("These responses are Japanese, and their examples are not", "Pass --language ja.")
     return InputError(
         f"The default tagger knows English and Japanese, and this text is in {language!r}",
         "Train one for it with `kbrr train tagger`.",

@@ -133,6 +133,7 @@ BROKEN = [
     ("a.csv", 'id,knowledge,response\n1,k,"a\nb"\n2,k,a, b\n', ["line 4", "4 cells under 3"]),
     ("a.csv", 'id,knowledge,response\n1,k,"open\n2,k,a\n', ["line 2", "quotation"]),
     ("a.csv", "id,knowledge,response,response\n1,k,a,b\n", ["occurs twice"]),
+    ("a.txt", "a reply\n".encode("utf-16-le").decode(), ["line 1", "Save the file as UTF-8"]),
     ("a.xlsx", "not a workbook", ["Cannot read a.xlsx"]),
     ("a.pkl", "", ["does not read .pkl"]),
 ]

@@ -133,7 +133,10 @@ class OutputReader:
 
 def text_lines(path: Path) -> list[Row]:
     with open_text(path) as file:
-        return [Row(f"{path}, line {number}", line.rstrip("\r\n")) for number, line in enumerate(file, start=1)]
+        rows = [Row(f"{path}, line {number}", line.rstrip("\r\n")) for number, line in enumerate(file, start=1)]
+    if binary := next((row for row in rows if "\0" in row.content.rstrip("\0")), None):
+        raise binary.fault("this is not plain text", "Save the file as UTF-8.")
+    return rows
 
 
 def _is_json(line: str) -> bool:

@@ -16,8 +16,7 @@ from kbrr.errors import InputError
 from kbrr.metrics.names import describe
 from kbrr.report.bias_plot import curves_of, metric_figure
 from kbrr.report.markup import render, to_markdown
-from kbrr.report.standings import rank_text, standings_document, standings_notes, title_of
-from kbrr.report.table import with_margin
+from kbrr.report.standings import rank_text, score_cells, score_columns, standings_document, standings_notes, title_of
 from kbrr.report.tradeoff_plot import tradeoff_figure
 from kbrr.storage import write_text
 from kbrr.tagging.taggers import load_tagger
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MARK = ".kbrr-site"
+_FORMATTERS = {"rank_text": rank_text, "score_cells": score_cells, "score_columns": score_columns}
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def build_site(boards: Sequence[Standings], out: Path, tagger: str | None = None
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=out) as holder:
         draft = Path(holder, "new")
         shutil.copytree(Path(__file__).with_name("assets"), draft / "assets", copy_function=shutil.copyfile)
-        write_text(draft / "index.html", render("index.html", pages=pages, rank_text=rank_text))
+        write_text(draft / "index.html", render("index.html", pages=pages, **_FORMATTERS))
         write_text(draft / "leaderboard.md", "\n".join(to_markdown(standings_document(each)) for each in boards))
         for page in pages:
             _write_board(page, pages, draft / "boards" / page.folder, is_tagged=tagger is not None)
@@ -84,7 +84,7 @@ def _write_board(page: Page, pages: Sequence[Page], folder: Path, is_tagged: boo
         "notes": standings_notes(standings),
         "meanings": {metric: describe(metric) for metric in standings.metrics},
     }
-    write_text(folder / "index.html", render("board.html", **context, rank_text=rank_text, with_margin=with_margin))
+    write_text(folder / "index.html", render("board.html", **context, **_FORMATTERS))
 
 
 def _save(figure: "Figure", path: Path) -> None:
