@@ -42,9 +42,9 @@ def spread_sample(examples: Sequence[Example], limit: int) -> Sequence[Example]:
         return examples
     groups = defaultdict(list)
     for position, example in enumerate(examples):
-        groups[example.group].append((_shuffle_key(example.id), position))
+        groups[example.group].append((shuffle_key(example.id), position))
     turns = sorted(
-        (turn, _shuffle_key(group), position)
+        (turn, shuffle_key(group), position)
         for group, members in groups.items()
         for turn, (_, position) in enumerate(sorted(members))
     )
@@ -59,5 +59,5 @@ def identifying_texts(example: Example) -> list[Any]:
     return [example.id, example.group, example.context, list(example.knowledge.items()), example.references]
 
 
-def _shuffle_key(name: str) -> bytes:
+def shuffle_key(name: str) -> bytes:
     return hashlib.blake2b(name.encode(), digest_size=8).digest()
