@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kbrr.api.running import run
     from kbrr.api.scoring import compare, score
+    from kbrr.api.tuning import tune
     from kbrr.errors import InputError, KbrrError
     from kbrr.metrics.base import MeanMetric
     from kbrr.protocols import Generator, Metric, SetMetric, Tagger
@@ -28,11 +29,13 @@ __all__ = [
     "compare",
     "run",
     "score",
+    "tune",
 ]
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
     "api.running": ["run"],
     "api.scoring": ["compare", "score"],
+    "api.tuning": ["tune"],
     "errors": ["InputError", "KbrrError"],
     "metrics.base": ["MeanMetric"],
     "protocols": ["Generator", "Metric", "SetMetric", "Tagger"],

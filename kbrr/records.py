@@ -77,6 +77,19 @@ class Request:
         return Response(self.system, self.example.id, self.seed, text, status, details)
 
 
+@dataclass(frozen=True, slots=True)
+class AttentionShares:
+    """One system's cross-attention, as a mean over heads and responses."""
+
+    segments: list[str]
+    tokens: list[float]
+    """The mean size of each segment."""
+    shares: list[list[list[float]]]
+    """By layer, step and segment."""
+    responses: list[int]
+    """How many responses reached each step."""
+
+
 def without_lone_surrogates(text: str) -> str:
     """Half an emoji, as a cut JSON reply can hold, is not text that can be saved or tokenised."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

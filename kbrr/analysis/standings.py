@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from kbrr.analysis.results import Difference, Estimate
 from kbrr.errors import InputError
 from kbrr.metrics.names import BoundMetric, parse
 from kbrr.protocols import Floats
-from kbrr.records import Example
+from kbrr.records import AttentionShares, Example
 from kbrr.runs.run import Setting, System
 from kbrr.runs.scoring import ScoredRun
 from kbrr.stats.corrections import holm
@@ -43,11 +43,7 @@ class Standings:
     """By metric and system, the best and the worst rank that the tests allow."""
     differences: Sequence[Difference]
     examples: Sequence[Example] = ()
-
-    def headline(self, side: str) -> str | None:
-        """The metric that stands for informativeness (`k`) or for gold alignment (`tg`)."""
-        names = [*self.ranks, *self.metrics]
-        return next((name for name in names if parse(name).side == side and not parse(name).chance), None)
+    attention: Mapping[str, AttentionShares] = field(default_factory=dict)
 
 
 def contenders_of(scored: ScoredRun) -> dict[str, Contender]:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from kbrr.errors import unknown_name
+from kbrr.errors import InputError, unknown_name
 from kbrr.metrics.names import parse, split_names, with_chance_levels
 from kbrr.runs.run import Missing
+from kbrr.specs.schema import TaskSpec
 
 
 def as_list(names: str | Sequence[str]) -> list[str]:
@@ -23,3 +24,9 @@ def checked_missing(missing: Missing) -> Missing:
     if missing not in get_args(Missing):
         raise unknown_name("rule for missing responses", missing, get_args(Missing))
     return missing
+
+
+def seed_count(seeds: int | None, task: TaskSpec) -> int:
+    if seeds is not None and seeds < 1:
+        raise InputError(f"The number of seeds is {seeds}", "Ask for at least one.")
+    return seeds or task.seeds

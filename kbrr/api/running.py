@@ -6,9 +6,8 @@ from pathlib import Path
 from kbrr.analysis.breakdowns import slices_by
 from kbrr.analysis.findings import analyse
 from kbrr.analysis.pairing import baseline_pairs
-from kbrr.api.options import as_list, checked_missing, metric_list
+from kbrr.api.options import as_list, checked_missing, metric_list, seed_count
 from kbrr.data.corpora import load_split
-from kbrr.errors import InputError
 from kbrr.report.report import Report
 from kbrr.runs.bench import bench, choose_systems
 from kbrr.runs.run import Missing, System, SystemRecord
@@ -28,14 +27,14 @@ def run(
     baseline: str | None = None,
     by: str | Sequence[str] = (),
     chance: bool = False,
+    attention: bool = False,
     missing: Missing = "error",
     out: str | Path | None = None,
     ray: str | None = None,
 ) -> Report:
     """Generate with `systems` (by default the task's profiles), and score them. Repeat the call to resume."""
     spec = load_task(task)
-    if seeds is not None and seeds < 1:
-        raise InputError(f"The number of seeds is {seeds}", "Ask for at least one.")
+    count = seed_count(seeds, spec)
     chosen = choose_systems(spec, as_list(systems), None if model is None else str(model))
     names = metric_list(metrics or spec.metrics, chance)
     examples = list(load_split(spec, split, limit))
@@ -50,13 +49,14 @@ def run(
             chosen,
             examples,
             split=split,
-            seeds=seeds or spec.seeds,
+            seeds=count,
             metrics=names,
             missing=checked_missing(missing),
             out=None if out is None else Path(out),
             workers=workers,
+            attention=attention,
         ) as scored,
     ):
-        report = Report(analyse(scored, baseline, as_list(by)))
+        report = Report(analyse(scored, baseline, as_list(by))).with_attention(attention)
         report.save_beside_run(scored.run.folders[0])
     return report

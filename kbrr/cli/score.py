@@ -79,6 +79,9 @@ def compare(
         int, Option(min=0, metavar="N", help="List the N examples that differ most on the first metric.")
     ] = 0,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Save a plot of score against bias.")] = None,
+    tradeoff: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a plot of informativeness against gold alignment.")
+    ] = None,
     published: options.Published = False,
     per_example: options.PerExample = None,
     details: options.Details = False,
@@ -93,5 +96,7 @@ def compare(
     )
     if plot is not None:
         report.plot(plot)
+    if tradeoff is not None:
+        report.plot_tradeoff(tradeoff)
     report = report.with_published() if published else report
     options.print_report(report, form, as_json, "details" if details else "differences", per_example)

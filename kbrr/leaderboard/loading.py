@@ -12,6 +12,7 @@ from kbrr.leaderboard.entries import read_entry, read_outputs
 from kbrr.metrics.names import bind
 from kbrr.progress import note
 from kbrr.records import Example
+from kbrr.runs.attention import read_attention
 from kbrr.runs.external import task_run
 from kbrr.runs.folder import read_run
 from kbrr.runs.merging import merge
@@ -59,7 +60,8 @@ def run_standings(folders: Sequence[Path]) -> list[Standings]:
         scored = Scorer(run.setting, run.examples, run.metrics).score(replace(run, systems=systems))
         contenders = contenders_of(scored)
         metrics = [scored.metrics[name] for name in default_ranking(_preferred(run.setting.task), contenders)]
-        standings.append(standings_of(run.setting, contenders, metrics, run.examples))
+        attention = read_attention(run.folders[0]) if len(run.folders) == 1 else {}
+        standings.append(replace(standings_of(run.setting, contenders, metrics, run.examples), attention=attention))
     return standings
 
 

@@ -131,3 +131,8 @@ def metric_names() -> list[str]:
 
 def _sides(family: str) -> list[Side]:
     return [side for side in SIDES if side in getattr(registry.load("metric", family), "sides", ())]
+
+
+def first_of_side(names: Iterable[str], side: str) -> str | None:
+    """The metric that stands for informativeness (`k`) or for gold alignment (`tg`)."""
+    return next((name for name in names if parse(name).side == side and not parse(name).chance), None)

@@ -1,5 +1,6 @@
 """The object that `run`, `score` and `compare` return."""
 
+import base64
 import io
 import json
 from collections.abc import Sequence
@@ -10,12 +11,16 @@ from rich.console import Console
 
 from kbrr.analysis.findings import Findings
 from kbrr.errors import InputError, first_line
+from kbrr.metrics.names import first_of_side
 from kbrr.report import exports, markup
+from kbrr.report.attention import attention_appendix
 from kbrr.report.bias_plot import bias_figure, curves_of
 from kbrr.report.layout import Depth, document_of
-from kbrr.report.published import SOURCE, Figures, published_beside, published_tables
-from kbrr.report.table import Document
+from kbrr.report.published import SOURCE, published_beside, published_tables
+from kbrr.report.table import Appendix, Document
 from kbrr.report.terminal import print_document
+from kbrr.report.tradeoff_plot import tradeoff_figure
+from kbrr.runs.attention import read_attention
 from kbrr.storage import replacing, write_text
 
 if TYPE_CHECKING:
@@ -25,9 +30,9 @@ if TYPE_CHECKING:
 class Report:
     """Scores, intervals and tests. `report["system"]["metric"]` is one score with its interval."""
 
-    def __init__(self, findings: Findings, published: Figures | None = None) -> None:
+    def __init__(self, findings: Findings, appendices: Sequence[Appendix] = ()) -> None:
         self.findings = findings
-        self.published = published or {}
+        self.appendices = appendices
         self.systems = findings.overall.estimates
         self.comparisons = findings.overall.differences
 
@@ -40,8 +45,7 @@ class Report:
         return self.systems[system]
 
     def to_dict(self) -> dict[str, Any]:
-        published = {"source": SOURCE, "from_other_data": True, "ranked": False, "tasks": self.published}
-        return exports.as_dict(self.findings) | ({"published": published} if self.published else {})
+        return exports.as_dict(self.findings) | {each.key: each.data for each in self.appendices}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
@@ -72,32 +76,64 @@ class Report:
         """Save the plot of score against bias, in the format that the file's suffix names."""
         if not curves_of(self.findings.scored.run.systems):
             raise InputError("No system here has a bias to plot", "Include a profile such as knowledge-5.")
-        with replacing(Path(path)) as draft:
-            try:
-                bias_figure(self.findings, metrics).savefig(draft, format=Path(path).suffix[1:] or "png")
-            except ValueError as error:
-                raise InputError(f"Cannot write {path}: {first_line(error)}", "Use .png, .svg or .pdf.") from error
+        _save(bias_figure(self.findings, metrics), Path(path))
+
+    def plot_tradeoff(self, path: str | Path) -> None:
+        """Save the plot of the first `_k` metric against the first `_tg` one, with 95% intervals."""
+        run = self.findings.scored.run
+        across, up = (first_of_side(run.metrics, side) for side in ("k", "tg"))
+        if across is None or up is None:
+            raise InputError("This plot needs a _k and a _tg metric", "Add them, as in --metrics recall_k,chrf_tg.")
+        unranked = [name for name, system in run.systems.items() if system.record.reference]
+        _save(tradeoff_figure(self.systems, unranked, across, up), Path(path))
 
     def save_beside_run(self, folder: Path) -> None:
-        """Write report.json and bias.png, unless they already show these results."""
-        content, path, plot = self.to_json(), folder / "report.json", folder / "bias.png"
+        """Write report.json and the plots, unless they already show these results."""
+        content, path = self.to_json(), folder / "report.json"
         is_current = path.exists() and path.read_text(encoding="utf-8") == content
-        if curves_of(self.findings.scored.run.systems) and not (is_current and plot.exists()):
-            self.plot(plot)
+        figures = {each.key: each.figure for each in self.appendices if each.figure}
+        if curves_of(self.findings.scored.run.systems):
+            figures["bias"] = lambda: bias_figure(self.findings)
+        for name, figure in figures.items():
+            if not (is_current and (folder / f"{name}.png").exists()):
+                _save(figure(), folder / f"{name}.png")
         write_text(path, content)
 
     def with_published(self) -> "Report":
         """The same report, with the thesis's figures for its tasks and systems in tables of their own."""
-        return Report(self.findings, published_beside(self.findings))
+        figures = published_beside(self.findings)
+        data = {"source": SOURCE, "from_other_data": True, "ranked": False, "tasks": figures}
+        appendix = Appendix("published", data, Document(published_tables(figures)))
+        return Report(self.findings, [*self.appendices, appendix]) if figures else self
+
+    def with_attention(self, is_wanted: bool = True) -> "Report":
+        """The same report, with the attention that its run folder holds."""
+        saved = read_attention(self.folder) if is_wanted and self.folder else {}
+        own = {name: saved[name] for name in self.systems if name in saved}
+        return Report(self.findings, [*self.appendices, attention_appendix(own)]) if own else self
 
     def _document(self, depth: Depth) -> Document:
-        own = document_of(self.findings, depth)
-        return Document(own.tables + published_tables(self.published), own.notes)
+        parts = [document_of(self.findings, depth), *(each.document for each in self.appendices)]
+        return Document([table for part in parts for table in part.tables], [n for part in parts for n in part.notes])
 
     def _repr_html_(self) -> str:
-        return markup.to_html(self._document("differences"))
+        images = []
+        for each in self.appendices:
+            if each.figure:
+                each.figure().savefig(content := io.BytesIO(), format="png")
+                source = base64.b64encode(content.getvalue()).decode()
+                images.append(f'<img alt="Plot of {each.key}" src="data:image/png;base64,{source}">')
+        return markup.to_html(self._document("differences")) + "".join(images)
 
     def __repr__(self) -> str:
         text = io.StringIO()
         self.show(console=Console(file=text, width=100, force_jupyter=False))
         return text.getvalue()
+
+
+def _save(figure: Any, path: Path) -> None:
+    with replacing(path) as draft:
+        try:
+            figure.savefig(draft, format=path.suffix[1:] or "png")
+        except ValueError as error:
+            raise InputError(f"Cannot write {path}: {first_line(error)}", "Use .png, .svg or .pdf.") from error

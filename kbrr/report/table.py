@@ -1,6 +1,8 @@
 """A table that any output format can show. Its texts are plain: each format escapes them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,16 @@ class Table:
 class Document:
     tables: list[Table]
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Appendix:
+    """A part of a report beside its scores. `key` names it in the JSON, and names its plot's file."""
+
+    key: str
+    data: Any
+    document: Document
+    figure: Callable[[], Any] | None = None
 
 
 def number(value: float | None, sign: str = "", digits: int = 1) -> str:

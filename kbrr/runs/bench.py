@@ -7,6 +7,7 @@ from pathlib import Path
 from kbrr.errors import InputError, KbrrError
 from kbrr.progress import note, progress
 from kbrr.records import Example
+from kbrr.runs.attention import record_attention, require_attention
 from kbrr.runs.folder import RunFolder, default_path, open_folder
 from kbrr.runs.generation import Job, plan_jobs, signatures
 from kbrr.runs.run import Missing, Setting
@@ -51,17 +52,20 @@ def bench(
     task: TaskSpec,
     systems: Sequence[SystemSpec],
     examples: Sequence[Example],
-    *,
     split: str | None,
     seeds: int,
     metrics: Sequence[str],
-    missing: Missing,
+    *,
     out: Path | None,
     workers: Workers | None,
+    missing: Missing = "error",
+    attention: bool = False,
 ) -> Iterator[ScoredRun]:
     """Yield the scored run, while its folder is still held."""
     systems = answerable(systems, examples)
     jobs = plan_jobs(task, systems, seeds)
+    if attention:
+        require_attention(jobs)
     planned = {name: record for job in jobs for name, record in job.records().items()}
     records = {each.name: planned[each.name].model_copy(update={"missing": missing}) for each in systems}
     setting = Setting.of_task(task, split, examples)
@@ -77,6 +81,8 @@ def bench(
         for job in jobs:
             _generate(job, examples, folder, missing, workers)
             folder.record({system.name: records[system.name] for system in job.systems})
+        if attention:
+            record_attention(jobs, examples, path)
         scored = scorer.score(folder.run(examples, records, metrics), save_to=path)
         folder.record({}, metrics)
         yield scored

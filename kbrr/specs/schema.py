@@ -1,8 +1,10 @@
 """What a task spec and a system spec may say."""
 
+import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=100)]
@@ -54,10 +56,46 @@ class Decoding(Sampling):
     no_repeat_ngram: NonNegativeInt = 0
 
 
+def _listed(numbers: Any) -> Any:
+    """A sweep's values are not lists, so 3 and "3-5" stand for lists too."""
+    if isinstance(numbers, str) and (ends := re.fullmatch(r"(\d{1,4})-(\d{1,4})", numbers)):
+        return list(range(int(ends[1]), int(ends[2]) + 1))
+    return [numbers] if isinstance(numbers, int | str) else numbers
+
+
+Numbers = Annotated[list[NonNegativeInt], Field(min_length=1), BeforeValidator(_listed)]
+
+
+def segments_named(name: str, layout: Mapping[str, Segment]) -> list[str]:
+    """A segment, or else every segment of that source, so that one spec serves several tasks."""
+    return [name] if name in layout else [own for own, segment in layout.items() if segment.source == name]
+
+
 class Profile(Spec):
     """How one system steers the task's model. A segment that is not named keeps bias 1."""
 
     bias: dict[str, Positive] = {}
+    share: dict[str, Annotated[float, Field(gt=0, lt=1)]] = Field(default={}, max_length=1)
+    layers: Numbers | None = None
+    heads: Numbers | None = None
+    steps: Numbers | None = None
+    contrast: float = Field(default=0.0, ge=0, allow_inf_nan=False)
+    select: dict[str, PositiveInt] = {}
+    buckets: dict[str, PositiveInt] = {}
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.layers or self.heads or self.steps)
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.bias, *self.share, *self.select, *self.buckets}
+
+    @model_validator(mode="after")
+    def _has_something_to_limit(self) -> Self:
+        if self.is_limited and not (self.bias or self.share):
+            raise ValueError("layers, heads and steps limit a `bias` or a `share`, and there is neither")
+        return self
 
 
 class Lora(Spec):
@@ -118,8 +156,8 @@ class TaskSpec(Spec):
         if (self.profiles or self.recipes) and not (self.layout and self.decoding):
             raise ValueError("profiles and recipes need [layout] and [decoding]")
         for name, profile in self.profiles.items():
-            if unknown := profile.bias.keys() - self.layout.keys():
-                raise ValueError(f"profile {name!r} biases {sorted(unknown)}, but the segments are {list(self.layout)}")
+            if unknown := sorted(each for each in profile.names if not segments_named(each, self.layout)):
+                raise ValueError(f"profile {name!r} names {unknown}, but the segments are {list(self.layout)}")
         return self
 
 

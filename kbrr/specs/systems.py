@@ -2,7 +2,9 @@
 
 import importlib.util
 import itertools
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,10 +29,10 @@ def users_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
 
 
 def load_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
-    """A profile of the task, a spec or one point of its sweep, or a generator that needs no spec."""
-    if name in task.profiles:
-        options = task.profiles[name].model_dump(exclude_defaults=True)
-        return [SystemSpec(name=name, generator="seq2seq", options=options)]
+    """A profile of the task or a family of them, a spec or one point of its sweep, or a generator with no spec."""
+    if profiles := [name] if name in task.profiles else profile_families(task).get(name):
+        options = {each: task.profiles[each].model_dump(exclude_defaults=True) for each in profiles}
+        return [SystemSpec(name=each, generator="seq2seq", options=own) for each, own in options.items()]
     if name.endswith(".toml") or name in registry.spec_files("system"):
         return expanded(load_system_file(name))
     if name in registry.installed("generator"):
@@ -41,6 +43,15 @@ def load_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
         return [points[name]]
     known = {*task.profiles, *registry.spec_files("system"), *registry.installed("generator"), *points}
     raise unknown_name("system", name, sorted(known))
+
+
+def profile_families(task: TaskSpec) -> dict[str, list[str]]:
+    """knowledge-2 and knowledge-5 are the family `knowledge`."""
+    families = defaultdict(list)
+    for name in task.profiles:
+        if numbered := re.fullmatch(r"(.+)-[\d.]+", name):
+            families[numbered[1]].append(name)
+    return families
 
 
 def expanded(spec: SystemSpec) -> list[SystemSpec]:

@@ -8,13 +8,12 @@ from torch import Tensor
 from kbrr.models.sources import ModelSource
 from kbrr.models.token_embeddings import TokenEmbedder
 
-_LAYERS = 6
 _SIMILARITY = 0.6
 
 
 class WordMeanings:
     def __init__(self, source: ModelSource) -> None:
-        self._embedder = TokenEmbedder(source, _LAYERS)
+        self._embedder = TokenEmbedder(source)
         self._vectors: dict[str, Tensor] = {}
 
     def learn(self, words: Collection[str]) -> None:

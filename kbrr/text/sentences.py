@@ -2,10 +2,11 @@
 
 import regex
 
-_ABBREVIATIONS = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|Corp|Bros|vs|approx|No|Rs|ca"
+_ABBREVIATIONS = "Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|Corp|Bros|vs|approx|Rs|ca"
 _BOUNDARY = regex.compile(
     rf"""
-    (?<= [.!?] ["'”’)\]]? ) (?<! \b (?: {_ABBREVIATIONS} | [A-HJ-Zcv] | \p{{L}}\.\p{{L}} ) \. ) \s+
+    (?<= [.!?] ["'”’)\]]? ) (?<! \b (?: {_ABBREVIATIONS} | [A-HJ-Zcv] | \p{{L}}\.\p{{L}} ) \. )
+    (?! (?<= \bNo\. ) \s+ \d ) \s+
     | (?<= [。！？] ) (?! [。！？」』）] ) \s*
     | \s* \n \s*
     """,

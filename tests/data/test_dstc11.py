@@ -4,6 +4,9 @@ import pytest
 
 import kbrr
 from kbrr.data import dstc11
+from kbrr.data.corpora import load_split
+from kbrr.data.scored_knowledge import token_ends
+from kbrr.specs.loading import load_task
 
 METRICS = ["bleu_tg", "rouge1_tg", "rouge2_tg", "rougeL_tg"]
 OFFICIAL = ["generation_bleu", "generation_rouge_1", "generation_rouge_2", "generation_rouge_l"]
@@ -48,3 +51,20 @@ def test_examples_are_grouped_by_the_lowest_entity_cited(real_data):
     assert sum(example.group.startswith("hotel-") for example in test) == 1652
     assert sum(example.fields["entities"] > 1 for example in test) == 436
     assert (first_valid.id, first_valid.group, len(first_valid.context)) == ("1", "hotel-20", 5)
+
+
+def test_the_long_task_gives_a_hotels_whole_knowledge_and_keeps_hotels_apart(real_data):
+    real_data("dstc11")
+    splits = {name: load_split(load_task("dstc11-long"), name) for name in ("train", "valid", "test")}
+    with_snippets = {example.id: example for example in load_split(load_task("dstc11"), "valid")}
+
+    assert [len(own) for own in splits.values()] == [649, 149, 568]
+    assert [len({example.group for example in own}) for own in splits.values()] == [13, 8, 12]
+    seen = [{text for example in own for text in example.knowledge.values()} for own in splits.values()]
+    assert sum(map(len, seen)) == len(set().union(*seen)) == 2 * 33
+    for example in splits["test"]:
+        short = with_snippets[example.id]
+        assert (example.context, example.references) == (short.context[-1:], short.references)
+        assert set(short.knowledge_text.split()) <= set(example.knowledge_text.split())
+    single = {example.knowledge_text for own in splits.values() for example in own if example.fields["entities"] == 1}
+    assert min(len(token_ends(text, "facebook/bart-base")) for text in single) > 1024

@@ -12,7 +12,8 @@ from kbrr.generators.seq2seq.beams import beam_search
 from kbrr.generators.seq2seq.engine import Engine
 from kbrr.generators.seq2seq.generator import Seq2Seq
 from kbrr.generators.seq2seq.layout import MARKER, Encoded
-from kbrr.generators.seq2seq.sweep import Row, sweep
+from kbrr.generators.seq2seq.rows import Row
+from kbrr.generators.seq2seq.sweep import sweep
 from kbrr.models.sources import resolve
 from kbrr.records import Request
 from kbrr.specs.loading import load_task
@@ -150,10 +151,10 @@ def test_a_batch_that_runs_out_of_memory_is_split(tiny_bart, monkeypatch):
     generator = Seq2Seq(DEMO, str(tiny_bart), precision="float64")
     expected = list(generator.generate(requests))
 
-    def small_memory(network, inputs, rows, decoding):
+    def small_memory(network, inputs, rows, *rest):
         if len(rows) > 2:
             raise torch.OutOfMemoryError
-        return sweep(network, inputs, rows, decoding)
+        return sweep(network, inputs, rows, *rest)
 
     monkeypatch.setattr("kbrr.generators.seq2seq.engine.sweep", small_memory)
     assert list(generator.generate(requests)) == expected

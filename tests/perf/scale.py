@@ -121,4 +121,5 @@ def site():
             expect(page.locator(".reply").first).not_to_have_text(shown)
 
         opening, using = timed(open_page)[0], timed(sort_and_choose)[0]
-    yield f"Site of 50 systems x 3,000 replies: built in {seconds:.1f} s, opens in {opening:.2f} s, sorts and switches system in {using:.2f} s"
+    yield f"Site of 50 systems x 3,000 replies: built in {seconds:.1f} s"
+    yield f"    opens in {opening:.2f} s, sorts and switches system in {using:.2f} s"

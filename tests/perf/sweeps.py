@@ -89,7 +89,8 @@ def sweep(name, task, examples, count, batch_sizes):
     operations, read, written = useful_operations(engine, examples[:count], responses)
     rate = matrix_rate()
     notes = [
-        f"{len(requests)} responses; {read / count:.0f} tokens in, of {engine.layout.width}; {written / len(requests):.0f} out",
+        f"{len(requests)} responses; {read / count:.0f} tokens in, of {engine.layout.width}",
+        f"{written / len(requests):.0f} tokens out",
         "peer's seconds per response by batch size: "
         + ", ".join(f"{size}: {each:.2f}" for size, each in per_response.items()),
         f"{100 * operations / seconds / rate:.0f}% of this machine's {rate / 1e9:.0f} GFLOP/s",

@@ -13,7 +13,7 @@ from kbrr.generators.seq2seq.architectures import Network
 from kbrr.generators.seq2seq.attention import log_bias_table, token_segments
 from kbrr.generators.seq2seq.batches import collate
 from kbrr.generators.seq2seq.layout import Encoded
-from kbrr.generators.seq2seq.sweep import Row
+from kbrr.generators.seq2seq.rows import Row
 from kbrr.specs.schema import Decoding
 
 

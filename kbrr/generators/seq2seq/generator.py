@@ -4,10 +4,11 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from kbrr.errors import InputError, unknown_name
+from kbrr.errors import InputError
+from kbrr.generators.seq2seq.profiles import check_profile
 from kbrr.models import training_record
 from kbrr.models.sources import resolve
-from kbrr.records import Example, Request, Response
+from kbrr.records import AttentionShares, Example, Request, Response
 from kbrr.specs.loading import merged, validated
 from kbrr.specs.schema import Decoding, Profile, Segment, SystemSpec, TaskSpec
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from kbrr.generators.seq2seq.engine import Engine
 
 SUPPORTED_MODEL_TYPES = ("bart", "t5", "mt5")
+RELEVANCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class Seq2Seq:
@@ -27,6 +29,7 @@ class Seq2Seq:
         decoding: dict[str, Any] | None = None,
         precision: Literal["float32", "float64", "bfloat16"] = "float32",
         batch_rows: int | None = None,
+        relevance_model: str = RELEVANCE_MODEL,
     ) -> None:
         name = model or task.model
         if name is None or task.decoding is None or not task.layout:
@@ -38,48 +41,64 @@ class Seq2Seq:
         self.decoding = validated(Decoding, merged(task.decoding.model_dump(), decoding or {}), "decoding")
         self.precision = precision
         self.batch_rows = batch_rows
+        self.relevance_model = relevance_model
+        self._language = task.language
         self.deterministic = not self.decoding.sample
+        self.records_attention = self.decoding.beams == 1
         check_model(self.source.config(), name, self.decoding.max_tokens)
 
     def signature(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        profile = self.profile(options)
         return {
             "model": self.source.identity,
             "layout": {name: segment.model_dump(exclude_defaults=True) for name, segment in self.layout.items()},
             "segment_order": list(self.layout),
             "decoding": self.decoding.model_dump(),
             "precision": self.precision,
-            "profile": self.profile(options).model_dump(exclude_defaults=True),
-        }
+            "profile": profile.model_dump(exclude_defaults=True),
+        } | ({"relevance_model": resolve(self.relevance_model).identity} if profile.select else {})
 
     def require_unseen(self, examples: Sequence[Example]) -> None:
         training_record.require_unseen(self.source, examples)
 
     def curve(self, system: SystemSpec) -> tuple[str, float] | None:
-        """The family and strength of a profile that gives one bias to all its segments."""
-        bias = self.profile(system.options).bias
-        if len(strengths := set(bias.values())) != 1:
+        """The family and strength of a profile that gives one bias to all its segments, and is `unbiased` at 1."""
+        profile = self.profile(system.options)
+        strengths = set(profile.bias.values())
+        if len(strengths) != 1 or profile.share or profile.contrast or profile.select or profile.buckets:
             return None
         family, _, suffix = system.name.rpartition("-")
         strength = strengths.pop()
-        return family if suffix == f"{strength:g}" else "+".join(bias), strength
+        if suffix == f"{strength:g}":
+            return family, strength
+        return None if profile.is_limited else ("+".join(profile.bias), strength)
 
     def profile(self, options: Mapping[str, Any]) -> Profile:
         profile = validated(Profile, options, "options")
-        for name in profile.bias:
-            if name not in self.layout:
-                raise unknown_name("segment", name, self.layout)
+        check_profile(profile, self.layout, self.decoding, self.source.config())
+        if profile.select and self._language != "en" and self.relevance_model == RELEVANCE_MODEL:
+            raise InputError(
+                f"`select` judges relevance with an English model, and the task is in {self._language!r}",
+                "Set settings.relevance_model to a sentence encoder for that language.",
+            )
         return profile
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Response]:
+        return self._engine.generate(requests, self._profiles(requests), self.batch_rows)
+
+    def attention(self, requests: Sequence[Request]) -> dict[str, AttentionShares]:
+        """Where each system looks while it answers these requests."""
+        return self._engine.attention(requests, self._profiles(requests), self.batch_rows)
+
+    def _profiles(self, requests: Sequence[Request]) -> dict[str, Profile]:
         options = {request.system: request.options for request in requests}
-        profiles = {system: self.profile(each) for system, each in options.items()}
-        return self._engine.generate(requests, profiles, self.batch_rows)
+        return {system: self.profile(each) for system, each in options.items()}
 
     @functools.cached_property
     def _engine(self) -> "Engine":
         from kbrr.generators.seq2seq.engine import Engine
 
-        return Engine(self.source, self.layout, self.decoding, self.precision)
+        return Engine(self.source, self.layout, self.decoding, self.precision, self.relevance_model)
 
 
 def check_model(config: Mapping[str, Any], name: str, max_tokens: int) -> None:

@@ -45,12 +45,15 @@ class Layout:
                 f"The layout takes {self.width} positions, and the model has {max_positions}", "Use smaller buckets."
             )
 
-    def encode(self, example: Example) -> Encoded:
+    def encode(self, example: Example, selected: Mapping[str, str] | None = None) -> Encoded:
+        """`selected` replaces the text of some segments."""
         encoded = Encoded()
         encoded.add(self._opening, MARKER)
-        for number, segment in enumerate(self.segments.values()):
+        for number, (name, segment) in enumerate(self.segments.items()):
             encoded.add(self.tokenize(segment.marker), MARKER)
-            if segment.separated:
+            if selected and name in selected:
+                encoded.add(self.tokenize(selected[name]), number, segment.bucket)
+            elif segment.separated:
                 self._add_separated(encoded, example, segment, number)
             elif segment.turns is None:
                 encoded.add(self.tokenize(segment_text(example, segment)), number, segment.bucket)

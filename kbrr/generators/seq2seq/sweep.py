@@ -1,27 +1,21 @@
 """Decodes every profile and seed of a batch of examples together, from one encoder pass."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from transformers import NoRepeatNGramLogitsProcessor
 
 from kbrr.generators.sampling import sample_nucleus
 from kbrr.generators.seq2seq.architectures import Network
 from kbrr.generators.seq2seq.attention import SharedAttention, log_bias_table, token_segments
 from kbrr.generators.seq2seq.batches import collate
+from kbrr.generators.seq2seq.contrast import Contrast
 from kbrr.generators.seq2seq.layout import Encoded
+from kbrr.generators.seq2seq.rows import Row
+from kbrr.generators.seq2seq.steering import Steerer
 from kbrr.specs.schema import Decoding
-
-
-@dataclass(frozen=True)
-class Row:
-    """One response to decode: its example's place in the batch, a bias per segment, a draw per step."""
-
-    example: int
-    bias: Sequence[float]
-    draws: Sequence[float]
 
 
 class _Cache:
@@ -48,34 +42,59 @@ class _Cache:
 
 
 @torch.inference_mode()
-def sweep(network: Network, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding) -> list[list[int]]:
-    """Each row's tokens. They end in EOS unless the length limit cut them."""
+def sweep(
+    network: Network, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding, record: Tensor | None = None
+) -> list[list[int]]:
+    """Each row's tokens. They end in EOS unless the length limit cut them.
+
+    `record`, as (row, layer, step, column), is filled with the mean share of attention over the heads.
+    """
     device, dtype = network.model.device, network.model.dtype
-    encoded = network.encode(**{name: tensor.to(device) for name, tensor in collate(inputs).items()})
-    attention = SharedAttention(network.memory(encoded), token_segments(inputs, len(rows[0].bias)).to(device))
-    examples = torch.tensor([row.example for row in rows], device=device)
-    log_biases = log_bias_table([row.bias for row in rows]).to(dtype).to(device)
     draws = torch.tensor([row.draws for row in rows], dtype=torch.promote_types(dtype, torch.float32), device=device)
+    contrast = Contrast(rows, dtype, device)
+    decoded = contrast.rows
+    is_steered = record is not None or any(row.steering for row in rows)
+    steerer = Steerer(network, decoded, decoding.max_tokens, record) if is_steered else None
+    segments = token_segments(inputs, len(rows[0].bias)).to(device)
+    attention = SharedAttention(network.memory(_encoded(network, inputs)), segments, steerer)
+    examples = torch.tensor([row.example for row in decoded], device=device)
+    # A steerer applies the biases itself.
+    log_biases = log_bias_table([[1] * len(row.bias) if steerer else row.bias for row in decoded]).to(dtype).to(device)
     start = len(network.prefix)
     tokens = torch.full((len(rows), start + decoding.max_tokens), -1, device=device)
     tokens[:, :start] = torch.tensor(network.prefix)
-    cache = _Cache(network, len(rows), tokens.shape[1] - 1)
-    live = torch.arange(len(rows), device=device)
+    cache = _Cache(network, len(decoded), tokens.shape[1] - 1)
+    live = torch.arange(len(decoded), device=device)
     attention.arrange(examples, log_biases)
     for position in range(tokens.shape[1] - 1):
-        cache.position = position
-        hidden = network.step(tokens[live, position], position, cache.remember, attention)
-        if (step := position + 1 - start) < 0:
+        cache.position, step = position, position + 1 - start
+        if steerer:
+            steerer.move_to(live, max(step, 0))
+        hidden = network.step(tokens[contrast.leaders[live], position], position, cache.remember, attention)
+        if step < 0:
             continue
-        chosen = _choose(network.logits(hidden), tokens[live, : position + 1], draws[live, step], decoding)
-        tokens[live, position + 1] = chosen
-        unfinished = chosen != network.eos
+        writing, hidden = contrast.combined(live, hidden)
+        history = tokens[writing, : position + 1]
+        tokens[writing, position + 1] = _choose(network.logits(hidden), history, draws[writing, step], decoding)
+        unfinished = tokens[contrast.leaders[live], position + 1] != network.eos
         if not unfinished.any():
             break
         if not unfinished.all():
             live = live[cache.keep(unfinished)]
             attention.arrange(examples[live], log_biases[live])
     return [[token for token in row if token >= 0] for row in tokens[:, start:].tolist()]
+
+
+def _encoded(network: Network, inputs: Sequence[Encoded]) -> Tensor:
+    """Short inputs, such as those without knowledge, get a pass of their own and skip the padding."""
+    longest = max(len(each.tokens) for each in inputs)
+    states: dict[int, Tensor] = {}
+    for is_long in (True, False):
+        if places := [place for place, each in enumerate(inputs) if (2 * len(each.tokens) > longest) == is_long]:
+            batch = collate([inputs[place] for place in places])
+            encoded = network.encode(**{name: tensor.to(network.model.device) for name, tensor in batch.items()})
+            states |= dict(zip(places, encoded, strict=True))
+    return pad_sequence([states[place] for place in range(len(inputs))], batch_first=True)
 
 
 def _choose(logits: Tensor, history: Tensor, draws: Tensor, decoding: Decoding) -> Tensor:

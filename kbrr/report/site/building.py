@@ -13,7 +13,8 @@ import regex
 from kbrr.analysis.results import Comparison
 from kbrr.analysis.standings import Standings
 from kbrr.errors import InputError
-from kbrr.metrics.names import describe
+from kbrr.metrics.names import describe, first_of_side
+from kbrr.report.attention import attention_figure
 from kbrr.report.bias_plot import curves_of, metric_figure
 from kbrr.report.markup import render, to_markdown
 from kbrr.report.standings import rank_text, score_cells, score_columns, standings_document, standings_notes, title_of
@@ -67,7 +68,7 @@ def _write_board(page: Page, pages: Sequence[Page], folder: Path, is_tagged: boo
     standings = page.standings
     folder.mkdir(parents=True)
     estimates = {name: dict(each.estimates) for name, each in standings.contenders.items()}
-    across, up = standings.headline("k"), standings.headline("tg")
+    across, up = (first_of_side(standings.metrics, side) for side in ("k", "tg"))
     if across and up:
         unranked = [name for name, each in standings.contenders.items() if not each.is_ranked]
         _save(tradeoff_figure(estimates, unranked, across, up), folder / "tradeoff.svg")
@@ -75,6 +76,8 @@ def _write_board(page: Page, pages: Sequence[Page], folder: Path, is_tagged: boo
     curved = standings.metrics if curves else []
     for number, metric in enumerate(curved):
         _save(metric_figure(curves, Comparison(estimates), metric), folder / f"bias-{number}.svg")
+    if standings.attention:
+        _save(attention_figure(standings.attention), folder / "attention.svg")
     context = {
         "page": page,
         "pages": pages,

@@ -1,0 +1,111 @@
+"""`kbrr.tune`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kbrr.analysis import tuning
+from kbrr.analysis.comparing import Comparer
+from kbrr.analysis.findings import analyse
+from kbrr.analysis.pairing import UNBIASED
+from kbrr.api.options import as_list, metric_list, seed_count
+from kbrr.data.corpora import load_split
+from kbrr.errors import InputError
+from kbrr.metrics.names import first_of_side
+from kbrr.report.report import Report
+from kbrr.report.tuning import tuning_appendix
+from kbrr.runs.bench import bench, choose_systems
+from kbrr.runs.run import Setting
+from kbrr.runs.scoring import ScoredRun, Scorer
+from kbrr.runs.workers import ray_workers
+from kbrr.specs.loading import load_task
+from kbrr.specs.schema import TaskSpec
+from kbrr.specs.systems import profile_families, users_systems
+
+MARGINS = {"chrf_tg": 1.0, "faithfulness_k": 5.0}
+
+
+def tune(
+    task: str | Path,
+    systems: str | Sequence[str] = (),
+    *,
+    maximise: str | None = None,
+    margins: Mapping[str, float] | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    valid_limit: int | None = None,
+    seeds: int | None = None,
+    metrics: str | Sequence[str] | None = None,
+    model: str | Path | None = None,
+    attention: bool = False,
+    out: str | Path | None = None,
+    ray: str | None = None,
+) -> Report:
+    """Choose a setting of each of `systems` on the validation split, then run only those on the test split.
+
+    The choice has the best `maximise` of those whose loss against `unbiased` is within `margins`.
+    """
+    spec = load_task(task)
+    valid_split, split = _splits(spec, split)
+    families = {name: users_systems(name, spec) for name in as_list(systems) or profile_families(spec)}
+    if not families or UNBIASED not in spec.profiles:
+        raise InputError(f"{spec.name} has nothing to tune", "It needs the profile `unbiased`, and a swept --system.")
+    members = {name: [system.name for system in own] for name, own in families.items()}
+    everything = choose_systems(spec, [UNBIASED, *families], None if model is None else str(model))
+    valid, test = list(load_split(spec, valid_split, valid_limit)), list(load_split(spec, split, limit))
+    maximise, margins = maximise or _first_informativeness(spec), _checked(MARGINS if margins is None else margins)
+    judged = metric_list([maximise, *margins])
+    reported = metric_list([*metric_list(metrics or spec.metrics), *judged])
+    scorers = {name: Scorer(Setting.of_task(spec, valid_split, valid), valid, [name]) for name in reported}
+    if undirected := [name for name in judged if scorers[name].metrics[name].better is None]:
+        raise InputError(f"Neither more nor less {undirected[0]} is better", "Tune on another metric.")
+    lower_is_better = frozenset(name for name in judged if scorers[name].metrics[name].better == "lower")
+    goal = tuning.Goal(maximise, margins, lower_is_better)
+    count = seed_count(seeds, spec)
+    folders = {name: None if out is None else Path(out, name) for name in (valid_split, split)}
+    with ray_workers(ray) as workers:
+        candidates = [system for system in everything if not system.reference]
+        with bench(
+            spec, candidates, valid, valid_split, count, [maximise], out=folders[valid_split], workers=workers
+        ) as scored:
+            tuned = tuning.tune(members, goal, lambda system, metric: _score(scored, scorers[metric], system, metric))
+            appendix = tuning_appendix(tuned, scored.run.setting)
+        kept = [
+            system for system in everything if system.reference or system.name in (UNBIASED, *tuned.chosen.values())
+        ]
+        with bench(
+            spec, kept, test, split, count, reported, out=folders[split], workers=workers, attention=attention
+        ) as scored:
+            report = Report(analyse(scored), [appendix]).with_attention(attention)
+            report.save_beside_run(scored.run.folders[0])
+    return report
+
+
+def _splits(task: TaskSpec, split: str | None) -> tuple[str, str]:
+    valid, test = task.corpus.valid_split, split or task.corpus.default_split
+    if valid is None:
+        raise InputError(f"The task {task.name} has no validation split", "Set corpus.valid_split in its spec.")
+    if valid == test:
+        raise InputError(f"A choice made on {valid} cannot be reported on {valid}", "Name another --split.")
+    return valid, test
+
+
+def _first_informativeness(task: TaskSpec) -> str:
+    return first_of_side([*task.ranked_by, *task.metrics], "k") or "recall_k"
+
+
+def _checked(margins: Mapping[str, float]) -> dict[str, float]:
+    for name, margin in margins.items():
+        if not 0 <= margin < math.inf:
+            raise InputError(f"The margin of {name} is {margin}", "Give the largest loss that you accept: 0 or more.")
+    return dict(margins)
+
+
+def _score(scored: ScoredRun, scorer: Scorer, system: str, metric: str) -> float | None:
+    """One system at a time, since a neural margin is worth measuring for only a few."""
+    run = replace(scored.run, systems={system: scored.run.systems[system]}, metrics=[metric])
+    own = scorer.score(run, save_to=run.folders[0])
+    return Comparer(own).estimate(system, own.metrics[metric], np.ones(len(own.examples), bool)).value

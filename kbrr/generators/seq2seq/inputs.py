@@ -1,0 +1,57 @@
+"""What the encoder reads for one example under one profile."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kbrr.data.segments import segment_text
+from kbrr.errors import InputError
+from kbrr.generators.seq2seq.layout import Encoded, Layout
+from kbrr.generators.seq2seq.profiles import by_segment
+from kbrr.generators.seq2seq.selection import Selector
+from kbrr.models.loading import load_tokenizer
+from kbrr.models.sources import ModelSource, resolve
+from kbrr.records import Example
+from kbrr.specs.schema import Profile, Segment
+
+Sizes = tuple[tuple[str, int], ...]
+
+
+class Inputs:
+    def __init__(self, source: ModelSource, segments: Mapping[str, Segment], relevance_model: str) -> None:
+        self._positions = source.config().get("max_position_embeddings")
+        self.layout = Layout(segments, load_tokenizer(source), self._positions)
+        self._relevance_model = relevance_model
+        self._layouts: dict[Sizes, Layout] = {(): self.layout}
+
+    def variant(self, profile: Profile) -> tuple[Sizes, Sizes]:
+        """Profiles of one variant read the same input, and share its encoder pass."""
+        buckets, select = (by_segment(each, self.layout.segments) for each in (profile.buckets, profile.select))
+        return tuple(sorted(buckets.items())), tuple(sorted(select.items()))
+
+    def encode(self, example: Example, profile: Profile) -> Encoded:
+        layout, selected = self._layout_of(profile), {}
+        for name, tokens in by_segment(profile.select, layout.segments).items():
+            if not (example.context and example.context[-1].strip()):
+                raise InputError(
+                    f"`select` needs a review or question, and example {example.id!r} has none", "Give it a context."
+                )
+            segment = layout.segments[name]
+            knowledge, query = segment_text(example, segment), example.context[-1]
+            selected[name] = self._selector.select(knowledge, query, min(tokens, segment.bucket))
+        return layout.encode(example, selected)
+
+    def without_knowledge(self, example: Example, profile: Profile) -> Encoded:
+        return self._layout_of(profile).encode(replace(example, knowledge=dict.fromkeys(example.knowledge, "")))
+
+    def _layout_of(self, profile: Profile) -> Layout:
+        buckets, _ = self.variant(profile)
+        if buckets not in self._layouts:
+            segments = self.layout.segments
+            resized = {name: segments[name].model_copy(update={"bucket": size}) for name, size in buckets}
+            self._layouts[buckets] = Layout(segments | resized, self.layout.tokenizer, self._positions)
+        return self._layouts[buckets]
+
+    @functools.cached_property
+    def _selector(self) -> Selector:
+        return Selector(resolve(self._relevance_model), self.layout.tokenize)

@@ -1,0 +1,28 @@
+"""One response to decode, and how it is steered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Steering:
+    """A bias that is solved for, or that holds only in places. None stands for everywhere."""
+
+    segments: Sequence[int] = ()
+    """Those that together get `share` of the attention."""
+    share: float = 0.0
+    layers: Sequence[int] | None = None
+    heads: Sequence[int] | None = None
+    steps: Sequence[int] | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """Its input's place in the batch, a bias per segment, and a draw per step."""
+
+    example: int
+    bias: Sequence[float]
+    draws: Sequence[float]
+    steering: Steering | None = None
+    contrast: tuple[int, float] | None = None
+    """The place of the same input without knowledge, and how strongly to move away from it."""
