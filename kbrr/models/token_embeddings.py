@@ -37,7 +37,8 @@ class TokenEmbedder:
         if type(self._tokenizer).__name__.removesuffix("Fast") in _BYTE_LEVEL_TOKENIZERS:
             # Without the space, a text's first word is another token than anywhere else.
             self._tokenizer = load_tokenizer(source, add_prefix_space=True)
-        model = load_for_inference(AutoModel, source, **({} if layers is None else {"num_hidden_layers": layers}))
+        depth: dict[str, Any] = {} if layers is None else {"num_hidden_layers": layers}
+        model = load_for_inference(AutoModel, source, **depth)
         self._model = model.get_encoder() if model.config.is_encoder_decoder else model
         self._window = window_size(self._tokenizer, model.config)
 

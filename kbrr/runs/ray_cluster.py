@@ -54,7 +54,8 @@ class RayWorkers:
         if (module := sys.modules.get(type(holder).__module__)) and module.__name__.startswith("_plugin_"):
             ray.cloudpickle.register_pickle_by_value(module)  # The workers do not have that file.
         # In a list, the reference is passed as it is, and a worker fetches its object only the first time.
-        shared, running = [ray.put(holder)], {}
+        shared = [ray.put(holder)]
+        running: dict[Any, Chunk] = {}
         while True:
             for chunk in itertools.islice(waiting, _CHUNKS_AHEAD * slots - len(running)):
                 running[task.remote(shared, work, chunk)] = chunk

@@ -114,7 +114,9 @@ class Scorer:
                 own = np.flatnonzero(system.seeds == seed).tolist()
                 ids, texts = zip(*((system.responses[n].id, system.responses[n].text) for n in own), strict=True)
                 sets.append((system, seed, text_key(*ids, *texts), system.places[own].tolist(), texts))
-        chunks = (([key], [], self._prepared(places, texts)) for *_, key, places, texts in sets if key not in cache)
+        chunks: Iterator[_Chunk] = (
+            ([key], [], self._prepared(places, texts)) for *_, key, places, texts in sets if key not in cache
+        )
         for (keys, *_), rows in self._workers.map(metric.implementation, _set_score, chunks):
             cache.add(keys, rows)
         for system, seed, key, *_ in sets:

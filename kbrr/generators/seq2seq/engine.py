@@ -12,7 +12,7 @@ from kbrr.generators.sampling import uniform_draws
 from kbrr.generators.seq2seq.architectures import network_of
 from kbrr.generators.seq2seq.beams import beam_search
 from kbrr.generators.seq2seq.generator import RELEVANCE_MODEL
-from kbrr.generators.seq2seq.inputs import Inputs
+from kbrr.generators.seq2seq.inputs import Inputs, Variant
 from kbrr.generators.seq2seq.layout import Encoded
 from kbrr.generators.seq2seq.profiles import by_segment, steering_of
 from kbrr.generators.seq2seq.rows import Row
@@ -95,7 +95,7 @@ class Engine:
             for key, (first, *_) in by_input.items()
         }
 
-        def cost(key: tuple[str, object]) -> int:
+        def cost(key: tuple[str, Variant]) -> int:
             followers = sum(bool(profiles[request.system].contrast) for request in by_input[key])
             rows = len(by_input[key]) + followers
             return max(self._bytes(lengths[key] * (2 if followers else 1), rows), least_row_cost * rows)
@@ -115,7 +115,8 @@ class Engine:
         return (2 * per_token * input_tokens + rows * per_row) * network.model.dtype.itemsize
 
     def _batch(self, batch: Sequence[Sequence[Request]], profiles: Profiles) -> tuple[list[Encoded], list[Row]]:
-        segments, inputs, rows = self.layout.segments, [], []
+        inputs: list[Encoded] = []
+        segments, rows = self.layout.segments, []
         for shared in batch:
             place, example, own = len(inputs), shared[0].example, [profiles[request.system] for request in shared]
             inputs.append(self.inputs.encode(example, own[0]))

@@ -15,6 +15,7 @@ from kbrr.records import Example
 from kbrr.specs.schema import Profile, Segment
 
 Sizes = tuple[tuple[str, int], ...]
+Variant = tuple[Sizes, Sizes]
 
 
 class Inputs:
@@ -24,7 +25,7 @@ class Inputs:
         self._relevance_model = relevance_model
         self._layouts: dict[Sizes, Layout] = {(): self.layout}
 
-    def variant(self, profile: Profile) -> tuple[Sizes, Sizes]:
+    def variant(self, profile: Profile) -> Variant:
         """Profiles of one variant read the same input, and share its encoder pass."""
         buckets, select = (by_segment(each, self.layout.segments) for each in (profile.buckets, profile.select))
         return tuple(sorted(buckets.items())), tuple(sorted(select.items()))
