@@ -53,7 +53,7 @@ def tune(
     families = {name: users_systems(name, spec) for name in as_list(systems) or profile_families(spec)}
     if not families or UNBIASED not in spec.profiles:
         raise InputError(f"{spec.name} has nothing to tune", "It needs the profile `unbiased`, and a swept --system.")
-    members = {name: [system.name for system in own] for name, own in families.items()}
+    members = {name: [system.name for system in own if not system.reference] for name, own in families.items()}
     everything = choose_systems(spec, [UNBIASED, *families], None if model is None else str(model))
     valid, test = list(load_split(spec, valid_split, valid_limit)), list(load_split(spec, split, limit))
     maximise, margins = maximise or _first_informativeness(spec), _checked(MARGINS if margins is None else margins)

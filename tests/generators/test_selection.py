@@ -28,7 +28,7 @@ HOTEL = Example(
 
 @pytest.fixture(scope="module")
 def inputs(tiny_bart):
-    return Inputs(resolve(str(tiny_bart)), load_task("hotel-od").layout, RELEVANCE_MODEL)
+    return Inputs(resolve(str(tiny_bart)), load_task("hotel-od").layout, lambda: resolve(RELEVANCE_MODEL))
 
 
 def buckets(inputs, example, **select):

@@ -9,7 +9,6 @@ from kbrr.data.corpora import load_split
 from kbrr.generators.seq2seq.attention import SharedAttention, log_bias_table, token_segments
 from kbrr.generators.seq2seq.batches import collate
 from kbrr.generators.seq2seq.beams import beam_search
-from kbrr.generators.seq2seq.engine import Engine
 from kbrr.generators.seq2seq.generator import Seq2Seq
 from kbrr.generators.seq2seq.layout import MARKER, Encoded
 from kbrr.generators.seq2seq.rows import Row
@@ -25,7 +24,7 @@ GREEDY = Decoding(max_tokens=14, sample=False)
 
 
 def engine_of(model, precision="float64"):
-    return Engine(resolve(str(model)), DEMO.layout, GREEDY, precision)
+    return Seq2Seq(DEMO, str(model), GREEDY.model_dump(), precision)._engine
 
 
 def with_real_padding(encoded):

@@ -11,7 +11,6 @@ from transformers import AutoModelForSeq2SeqLM
 from kbrr.generators.sampling import uniform_draws
 from kbrr.generators.seq2seq.architectures import network_of
 from kbrr.generators.seq2seq.beams import beam_search
-from kbrr.generators.seq2seq.generator import RELEVANCE_MODEL
 from kbrr.generators.seq2seq.inputs import Inputs, Variant
 from kbrr.generators.seq2seq.layout import Encoded
 from kbrr.generators.seq2seq.profiles import by_segment, steering_of
@@ -37,9 +36,9 @@ class Engine:
         segments: Mapping[str, Segment],
         decoding: Decoding,
         precision: Precision,
-        relevance_model: str = RELEVANCE_MODEL,
+        relevance: Callable[[], ModelSource],
     ) -> None:
-        self.inputs = Inputs(source, segments, relevance_model)
+        self.inputs = Inputs(source, segments, relevance)
         self.layout = self.inputs.layout
         self.network = network_of(load_for_inference(AutoModelForSeq2SeqLM, source, precision))
         self.decoding = decoding

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from kbrr.errors import InputError
 from kbrr.generators.seq2seq.profiles import check_profile
 from kbrr.models import training_record
-from kbrr.models.sources import resolve
+from kbrr.models.sources import ModelSource, resolve
 from kbrr.records import AttentionShares, Example, Request, Response
 from kbrr.specs.loading import merged, validated
 from kbrr.specs.schema import Decoding, Profile, Segment, SystemSpec, TaskSpec
@@ -56,7 +56,7 @@ class Seq2Seq:
             "decoding": self.decoding.model_dump(),
             "precision": self.precision,
             "profile": profile.model_dump(exclude_defaults=True),
-        } | ({"relevance_model": resolve(self.relevance_model).identity} if profile.select else {})
+        } | ({"relevance_model": self._relevance.identity} if profile.select else {})
 
     def require_unseen(self, examples: Sequence[Example]) -> None:
         training_record.require_unseen(self.source, examples)
@@ -95,10 +95,15 @@ class Seq2Seq:
         return {system: self.profile(each) for system, each in options.items()}
 
     @functools.cached_property
+    def _relevance(self) -> ModelSource:
+        """Fetched only for `select`, and then pinned here, so that every worker uses the same one."""
+        return resolve(self.relevance_model)
+
+    @functools.cached_property
     def _engine(self) -> "Engine":
         from kbrr.generators.seq2seq.engine import Engine
 
-        return Engine(self.source, self.layout, self.decoding, self.precision, self.relevance_model)
+        return Engine(self.source, self.layout, self.decoding, self.precision, lambda: self._relevance)
 
 
 def check_model(config: Mapping[str, Any], name: str, max_tokens: int) -> None:

@@ -1,7 +1,7 @@
 """What the encoder reads for one example under one profile."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from kbrr.data.segments import segment_text
@@ -10,7 +10,7 @@ from kbrr.generators.seq2seq.layout import Encoded, Layout
 from kbrr.generators.seq2seq.profiles import by_segment
 from kbrr.generators.seq2seq.selection import Selector
 from kbrr.models.loading import load_tokenizer
-from kbrr.models.sources import ModelSource, resolve
+from kbrr.models.sources import ModelSource
 from kbrr.records import Example
 from kbrr.specs.schema import Profile, Segment
 
@@ -19,10 +19,10 @@ Variant = tuple[Sizes, Sizes]
 
 
 class Inputs:
-    def __init__(self, source: ModelSource, segments: Mapping[str, Segment], relevance_model: str) -> None:
+    def __init__(self, source: ModelSource, segments: Mapping[str, Segment], relevance: Callable[[], ModelSource]) -> None:
         self._positions = source.config().get("max_position_embeddings")
         self.layout = Layout(segments, load_tokenizer(source), self._positions)
-        self._relevance_model = relevance_model
+        self._relevance = relevance
         self._layouts: dict[Sizes, Layout] = {(): self.layout}
 
     def variant(self, profile: Profile) -> Variant:
@@ -55,4 +55,4 @@ class Inputs:
 
     @functools.cached_property
     def _selector(self) -> Selector:
-        return Selector(resolve(self._relevance_model), self.layout.tokenize)
+        return Selector(self._relevance(), self.layout.tokenize)
