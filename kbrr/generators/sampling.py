@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_FIRST_CANDIDATES = 32
+_FIRST_CANDIDATES, _FOLDS = 32, 16
 
 
 def uniform_draws(seed: int, example_id: str, steps: int) -> list[float]:
@@ -24,14 +24,30 @@ def sample_nucleus(logits: Tensor, draws: Tensor, top_p: float, temperature: flo
 
 
 def _pick(probabilities: Tensor, draws: Tensor, top_p: float, candidates: int) -> Tensor:
-    """Most nuclei are small, so sort only the top of each row, and widen the search where it falls short."""
-    vocabulary = probabilities.shape[1]
-    top, tokens = probabilities.topk(min(candidates, vocabulary), dim=-1)
-    mass = top.cumsum(dim=-1)
+    """Sort only the top of each row, and widen the search where that leaves the pick open."""
+    top, tokens = _likeliest(probabilities, candidates)
+    mass, draws = top.cumsum(dim=-1), draws.unsqueeze(1)
     last = (mass < top_p).sum(dim=-1, keepdim=True).clamp(max=top.shape[1] - 1)
-    place = (mass <= draws.unsqueeze(1) * mass.gather(1, last)).sum(dim=-1, keepdim=True)
+    is_short = (mass[:, -1:] < top_p) & (candidates < probabilities.shape[1])
+    # A nucleus that ends beyond these tokens passes `top_p` by less than the least of them.
+    least = mass.gather(1, last).where(~is_short, top_p)
+    place, furthest = ((mass <= draws * whole).sum(dim=-1, keepdim=True) for whole in (least, least + top[:, -1:]))
     picked = tokens.gather(1, place.minimum(last)).squeeze(1)
-    short = mass[:, -1] < top_p
-    if candidates < vocabulary and short.any():
-        picked[short] = _pick(probabilities[short], draws[short], top_p, candidates * 16)
+    is_open = (is_short & ((place != furthest) | (place > last))).squeeze(1)
+    if is_open.any():
+        picked[is_open] = _pick(probabilities[is_open], draws[is_open, 0], top_p, candidates * 16)
     return picked
+
+
+def _likeliest(probabilities: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk`, in two rounds: fold each row, and the top tokens lie in the columns with the top maxima."""
+    rows, vocabulary = probabilities.shape
+    width = vocabulary // _FOLDS
+    if 2 * count > width:
+        return probabilities.topk(min(count, vocabulary))
+    maxima = probabilities[:, : _FOLDS * width].unflatten(1, (_FOLDS, width)).amax(dim=1)
+    numbers = torch.arange(vocabulary, device=probabilities.device)
+    in_columns = maxima.topk(count, sorted=False).indices.unsqueeze(2) + width * numbers[:_FOLDS]
+    tokens = torch.cat([in_columns.flatten(1), numbers[_FOLDS * width :].expand(rows, -1)], dim=1)
+    top, places = probabilities.gather(1, tokens).topk(count)
+    return top, tokens.gather(1, places)

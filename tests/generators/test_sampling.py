@@ -33,3 +33,17 @@ def test_draws_are_uniform_and_depend_only_on_seed_example_and_step():
     assert uniform_draws(3, "a", 40)[:5] == uniform_draws(3, "a", 5)
     assert len({uniform_draws(*key, 1)[0] for key in [(1, "11"), (11, "1"), (1, "1")]}) == 3
     assert kstest([draw for seed in range(100) for draw in uniform_draws(seed, "a", 40)], "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("spread", [1, 3, 5])
+def test_the_shortcuts_pick_what_a_full_sort_picks(spread):
+    torch.manual_seed(spread)
+    logits, draws = spread * torch.randn(200, 20_011, dtype=torch.float64), torch.rand(200, dtype=torch.float64)
+    logits[:50, -3] += 4 * spread
+    top, order = logits.softmax(-1).sort(descending=True)
+    mass = top.cumsum(-1)
+    nucleus = mass.gather(1, (mass < 0.9).sum(-1, keepdim=True))
+
+    expected = order.gather(1, (mass <= draws.unsqueeze(1) * nucleus).sum(-1, keepdim=True)).squeeze(1)
+
+    assert sample_nucleus(logits, draws, 0.9, 1).tolist() == expected.tolist()

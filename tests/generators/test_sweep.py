@@ -145,6 +145,16 @@ def test_batch_size_order_and_company_do_not_change_a_response(tiny_bart, beams)
         assert {"ok", "cut"} <= {status for _, status in together.values()}
 
 
+def test_bfloat16_runs_every_kind_of_steering_and_is_named_in_the_signature(tiny_bart):
+    options = {"share": {"knowledge": 0.5}, "contrast": 0.5}
+    generator = Seq2Seq(DEMO, str(tiny_bart), {"max_tokens": 4}, "bfloat16")
+
+    [shares] = generator.attention([Request(EXAMPLES[0], "s", 0, options)]).values()
+
+    assert shares.shares[0][0][1] == pytest.approx(0.5, abs=0.01)
+    assert generator.signature(options)["precision"] == "bfloat16"
+
+
 def test_a_batch_that_runs_out_of_memory_is_split(tiny_bart, monkeypatch):
     requests = [Request(example, "unbiased", 0) for example in EXAMPLES[:6]]
     generator = Seq2Seq(DEMO, str(tiny_bart), precision="float64")

@@ -19,7 +19,9 @@ Variant = tuple[Sizes, Sizes]
 
 
 class Inputs:
-    def __init__(self, source: ModelSource, segments: Mapping[str, Segment], relevance: Callable[[], ModelSource]) -> None:
+    def __init__(
+        self, source: ModelSource, segments: Mapping[str, Segment], relevance: Callable[[], ModelSource]
+    ) -> None:
         self._positions = source.config().get("max_position_embeddings")
         self.layout = Layout(segments, load_tokenizer(source), self._positions)
         self._relevance = relevance
