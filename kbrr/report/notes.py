@@ -47,7 +47,7 @@ def _responses(findings: Findings) -> Iterator[str]:
             fate = "left out, in its comparisons too" if skipped else "scored as empty"
             yield (
                 f"{name}: coverage {own['answered']:,} of {own['answered'] + own['missing']:,} "
-                f"({100 * own['coverage']:.1f}%). Missing responses are {fate}."
+                f"({min(100 * own['coverage'], 99.9):.1f}%). Missing responses are {fate}."
             )
     tokens = {name: used for name, system in findings.scored.systems.items() if (used := token_counts(system))}
     if spent := [

@@ -1,5 +1,6 @@
 """Plots informativeness against gold alignment, with the Pareto front."""
 
+import itertools
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,8 @@ from kbrr.stats.ranks import pareto_front
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_RISES = (7, 17, 27, 37, 47)
 
 
 def tradeoff_figure(
@@ -37,6 +40,7 @@ def tradeoff_figure(
         axes.errorbar(
             *known[name], **margins, fmt="o", markersize=5, color=colour, ecolor=colour + "40", elinewidth=1.2
         )
+    axes.margins(x=0.1)
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     inside = {name: (x, y) for name, (x, y) in known.items() if left <= x <= right and bottom <= y <= top}
     for name in inside.keys() & set(unranked):
@@ -54,17 +58,24 @@ def _margin(estimate: Estimate) -> float:
 
 
 def _label(axes: Any, points: Mapping[str, tuple[float, float]]) -> None:
-    """Put each name at the first corner of its point where it covers no other name or point, or leave it out."""
+    """Put each name at the nearest place where it is clear of other names and points, with a line if that is far."""
     from matplotlib.transforms import Bbox
 
     axes.figure.draw_without_rendering()
-    placed = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in map(axes.transData.transform, points.values())]
+    spots = {name: axes.transData.transform(point) for name, point in points.items()}
+    surroundings = {name: Bbox.from_bounds(x - 10, y - 10, 20, 20) for name, (x, y) in spots.items()}
+    placed: list[Any] = []
     for name, point in points.items():
-        for across, up in [(5, 4), (5, -11), (-5, 4), (-5, -11)]:
-            style = {"fontsize": 8.5, "ha": "left" if across > 0 else "right", "parse_math": False, "in_layout": False}
-            label = axes.annotate(name[:30], point, (across, up), textcoords="offset points", **style)
+        taken = placed + [box for other, box in surroundings.items() if other != name]
+        for rise, across, up in itertools.product(_RISES, (1, -1), (1, -1)):
+            style = {"fontsize": 8.5, "ha": "left" if across > 0 else "right", "va": "center", "in_layout": False}
+            offset = (5 * across, rise * up)
+            label = axes.annotate(name[:30], point, offset, textcoords="offset points", parse_math=False, **style)
             box = label.get_window_extent()
-            if not box.count_overlaps(placed) and axes.bbox.containsx(box.x0) and axes.bbox.containsx(box.x1):
+            if not box.count_overlaps(taken) and axes.bbox.contains(*box.min) and axes.bbox.contains(*box.max):
                 placed.append(box)
+                if rise > _RISES[0]:
+                    line = {"arrowstyle": "-", "linewidth": 0.6, "color": PALETTE[-1], "shrinkA": 0}
+                    axes.annotate("", point, offset, textcoords="offset points", arrowprops=line, in_layout=False)
                 break
             label.remove()
