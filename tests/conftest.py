@@ -13,6 +13,9 @@ from hypothesis import HealthCheck, settings
 from kbrr.locations import data_home
 
 REAL_DATA = data_home()
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Thread pools of several workers would fight over the same cores.
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

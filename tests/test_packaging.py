@@ -25,7 +25,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
 
     assert done.stderr.startswith(str(tmp_path / "site/kbrr/bundled/baselines"))
     assert json.loads(done.stdout)["systems"]["knowledge-10"]["rouge1_k"]["value"] > 30
-    assert Path(run("leaderboard", "build", "run").stdout.strip()).with_name("assets").is_dir()
+    assert Path(run("leaderboard", "build", "run", "--out", "pages").stdout.strip()).with_name("assets").is_dir()
 
 
 def blocks(page, language):

@@ -93,12 +93,12 @@ def parse(name: str) -> MetricName:
     raise unknown_name("metric", head, metric_names())
 
 
-def bind(name: str, examples: Sequence[Example], language: str) -> BoundMetric:
+def bind(name: str, examples: Sequence[Example], language: str, ascii_rouge: bool = False) -> BoundMetric:
     parsed = parse(name)
     if parsed.side is not None and parsed.chance:
         examples = with_decoys(examples, parsed.side)
     factory = registry.load("metric", parsed.family)
-    offered = {"side": parsed.side, "language": language, "examples": examples}
+    offered = {"side": parsed.side, "language": language, "examples": examples, "ascii_rouge": ascii_rouge}
     implementation = registry.construct(factory, f"the metric {name}", parsed.options, **offered)
     if not isinstance(implementation, Metric | SetMetric):
         raise InputError(

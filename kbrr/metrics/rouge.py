@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from rapidfuzz.distance import LCSseq
 
-from kbrr.metrics.base import ratio
+from kbrr.metrics.base import Side, ratio
 from kbrr.metrics.ngrams import word_packer
 from kbrr.metrics.overlap import F1
 from kbrr.protocols import Floats
@@ -21,12 +21,17 @@ def _rouge_stem(word: str) -> str:
 class Rouge1(F1):
     """Mean ROUGE-1 F1."""
 
+    def __init__(self, side: Side, language: str = "en", ascii_rouge: bool = False) -> None:
+        super().__init__(side, language)
+        self._is_ascii = ascii_rouge
+
     @property
     def signature(self) -> str:
-        return f"{super().signature}|stem:{'porter' if self.language == 'en' else 'no'}"
+        stemmer = "porter" if self.language == "en" else "no"
+        return f"{super().signature}|stem:{stemmer}" + "|letters:ascii" * self._is_ascii
 
     def tokens(self, text: str) -> list[str]:
-        found = super().tokens(text)
+        found = super().tokens(text.lower().encode("ascii", "replace").decode() if self._is_ascii else text)
         return list(map(_rouge_stem, found)) if self.language == "en" else found
 
 

@@ -61,7 +61,10 @@ class Scorer:
         self._evaluation = setting.evaluation()
         self._texts = ScoredTexts(setting.scoring)
         self._examples = self._texts.examples(sorted(examples, key=lambda example: example.id))
-        self.metrics = {name: bind(name, self._examples, setting.language) for name in (*metrics, LENGTH)}
+        self.metrics = {
+            name: bind(name, self._examples, setting.language, setting.scoring.ascii_rouge)
+            for name in (*metrics, LENGTH)
+        }
 
     def score(self, run: Run, save_to: Path | None = None) -> ScoredRun:
         systems = {name: completed(name, system, self._examples) for name, system in run.systems.items()}

@@ -130,6 +130,8 @@ class Scoring(Spec):
     tokenizer: str = "facebook/bart-base"
     masking: str | None = None
     """The entity model with which responses are masked. An import that was masked sets it."""
+    ascii_rouge: bool = Field(default=False, exclude_if=lambda value: not value)
+    """Split words at every other letter, as rouge-score does, where a task's published scores did."""
 
 
 class TaskSpec(Spec):

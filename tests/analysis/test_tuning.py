@@ -60,7 +60,7 @@ def test_only_the_choice_is_run_on_test_and_the_test_data_cannot_change_it(cli, 
     valid = cli("compare", "tuned/valid", "--json").json["systems"]
     best = max(valid, key=lambda name: valid[name]["chrf_k"]["value"])
     chosen = set(filter(None, result["tuning"]["chosen"].values()))
-    assert len(valid) == 13
+    assert len(valid) == 1 + 4 + 5 + 4
     assert best == result["tuning"]["best"] in chosen
     on_test = {row["system"] for row in read_jsonl("tuned/test/responses.jsonl")}
     assert on_test == {"unbiased", *chosen, "human", "copy", "generic"} == set(result["systems"])

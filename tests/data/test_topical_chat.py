@@ -26,7 +26,7 @@ def test_the_pool_holds_each_sentence_once(real_data):
     real_data("begin")
     pool = begin_pool()
     assert 450 < len(pool) < 600
-    assert sum("Georgia Tech defeated" in sentence for sentence in pool) == 1
+    assert sum(sentence.startswith("That the highest score ever in a football game") for sentence in pool) == 1
 
 
 def test_no_training_conversation_is_in_another_split(real_data):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from kbrr.generators.seq2seq.layout import Encoded
 from kbrr.models.devices import padded
@@ -27,4 +28,6 @@ def embeddings_at(encoder: Any, tokens: Tensor, positions: Tensor) -> Tensor:
     if not hasattr(encoder, "embed_positions"):
         return encoder.embed_tokens(tokens)
     table, offset = encoder.embed_positions.weight, encoder.embed_positions.offset
-    return encoder.embed_tokens(tokens) + (table[positions + offset] - table[offset : offset + tokens.shape[1]])
+    # Not by indexing, whose gradient is added up in an order that varies from run to run.
+    wanted = embedding(positions + offset, table)
+    return encoder.embed_tokens(tokens) + (wanted - table[offset : offset + tokens.shape[1]])
