@@ -9,6 +9,7 @@ import regex
 
 from kbrr.records import Example
 from kbrr.tagging.chunks import Chunk, Word, listed
+from kbrr.text.language import identify
 from kbrr.text.sentences import sentence_spans
 from kbrr.text.words import stem
 
@@ -93,7 +94,7 @@ def is_foreign(text: str) -> bool:
         if not (word.isascii() and word[0].isupper())
     ]
     unknown = sum(word.lower() not in _lexicon() for word in found)
-    return unknown >= _WORDS_TO_TELL_A_LANGUAGE and 2 * unknown > len(found)
+    return unknown >= _WORDS_TO_TELL_A_LANGUAGE and 2 * unknown > len(found) and identify(text) != "en"
 
 
 def knowledge_words(example: Example) -> list[Word]:
@@ -108,6 +109,8 @@ def chunks_of(text: str) -> list[Chunk]:
         chunks += [Chunk(start + first, start + last, number, (), is_formula=True) for first, last in formulas]
         framing = _FRAMING_STEMS | _OFFER_STEMS if _OFFER.search(sentence) else _FRAMING_STEMS
         for phrase in _phrases(list(_tokens(sentence, formulas))):
+            if any(first < phrase[-1].end and phrase[0].start < last for first, last in formulas):
+                continue  # A formula that a hyphen joined to another word.
             own = tuple(word for token in phrase if token.kind != "D" for word in words_of(token.text))
             is_framing = stem(phrase[-1].text.lower()) in framing
             chunks.append(Chunk(start + phrase[0].start, start + phrase[-1].end, number, own, is_framing=is_framing))
@@ -131,7 +134,7 @@ def _tokens(sentence: str, formulas: Sequence[tuple[int, int]]) -> Iterator[_Tok
         )
         previous = ("", "") if before is None else (tokens[before].lower_, tags[before])
         kind = _kind(token.lower_, tags[place], previous, tags[place + 1] if place + 1 < len(tags) else "")
-        is_formula = any(first <= token.idx < last for first, last in formulas)
+        is_formula = any(first < token.idx + len(token) and token.idx < last for first, last in formulas)
         yield _Token(token.idx, token.idx + len(token), token.text, "" if is_formula else kind)
 
 

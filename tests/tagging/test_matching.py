@@ -1,9 +1,12 @@
+import itertools
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import kbrr
+from kbrr.tagging import english
 from kbrr.tagging.taggers import load_tagger, span_fault
 from tests.helpers import any_text, write_jsonl
 from tests.tagging.accuracy import accuracy
@@ -98,3 +101,14 @@ def test_the_command_and_the_metrics_agree_and_count_empty_responses(cli):
 def test_another_language_is_refused(cli, knowledge, response):
     write_jsonl("a.jsonl", [{"id": 1, "knowledge": knowledge, "response": response}])
     assert cli("tag", "a.jsonl").refused("knows English and Japanese")
+
+
+@given(st.lists(st.sampled_from(["Haha", "thanks", "hello", "pool", "big", ".", "-", "/", " ", " "]), max_size=10))
+@example(["Sure .Haha !"])
+def test_a_formula_that_is_joined_to_other_text_overlaps_nothing(parts):
+    chunks = english.chunks_of("".join(parts))
+    assert all(first.end <= second.start for first, second in itertools.pairwise(chunks))
+
+
+def test_english_with_uncapitalised_names_is_not_foreign():
+    assert not english.is_foreign("saul hudson is a british-american musician")
