@@ -156,6 +156,7 @@ def resampling():
     bleu._extract_corpus_statistics = lambda *_: others[closest].astype(int).tolist()
     rows = baseline.astype(int).tolist()
     known = {"bleu": (rows, Result(bleu._aggregate_and_compute(rows).score))}
-    theirs, (_, found) = timed(_paired_ar_test, known, "system", [], None, {"bleu": bleu}, n_samples=10_000, seed=0)
+    arguments = known, "system", [""] * len(rows), None, {"bleu": bleu}
+    theirs, (_, found) = timed(_paired_ar_test, *arguments, n_samples=10_000, seed=0)
     assert p_values[closest] == pytest.approx(found["bleu"].p_value, abs=0.03)
     yield Outcome(f"10,000 paired resamples of BLEU, 14 x {THESIS_TEST_SET:,}", "sacrebleu", ours, theirs * len(others))
