@@ -30,12 +30,17 @@ def read_entities() -> dict[str, Any]:
     return json.loads(require("dstc11/data/knowledge.json").read_bytes())
 
 
+def cited_entities(label: Mapping[str, Any]) -> list[tuple[str, int]]:
+    """Each (domain, entity id) in order. The first is the example's group."""
+    return sorted({(snippet["domain"], snippet["entity_id"]) for snippet in label["knowledge"]})
+
+
 def faq_text(faq: Mapping[str, str]) -> str:
     return f"{faq['question']} {faq['answer']}"
 
 
 def _example(identifier: str, label: Mapping[str, Any], log: list[Any], entities: Mapping[str, Any]) -> Example:
-    cited = sorted({(snippet["domain"], snippet["entity_id"]) for snippet in label["knowledge"]})
+    cited = cited_entities(label)
     domain, entity = cited[0]
     return Example(
         id=identifier,

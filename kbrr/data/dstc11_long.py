@@ -6,7 +6,7 @@ from typing import Any
 
 from kbrr.data.corpora import shuffle_key
 from kbrr.data.downloads import require
-from kbrr.data.dstc11 import faq_text, read_entities
+from kbrr.data.dstc11 import cited_entities, faq_text, read_entities
 from kbrr.records import Example
 
 _TEST_HOTELS, _VALID_HOTELS = 12, 8
@@ -22,7 +22,7 @@ def load(split: str) -> list[Example]:
     labels, logs = (json.loads(require(f"dstc11/data/val/{name}.json").read_bytes()) for name in ("labels", "logs"))
     examples = []
     for place, (label, log) in enumerate(zip(labels, logs, strict=True)):
-        cited = sorted({(snippet["domain"], snippet["entity_id"]) for snippet in label.get("knowledge", ())})
+        cited = cited_entities(label) if label["target"] else []
         if cited and all(hotel in knowledge for hotel in cited):
             examples.append(
                 Example(
