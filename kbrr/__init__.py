@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from kbrr.api.tuning import tune
     from kbrr.errors import InputError, KbrrError
     from kbrr.metrics.base import MeanMetric
-    from kbrr.protocols import Generator, Metric, SetMetric, Tagger
-    from kbrr.records import Entity, Example, Request, Response
+    from kbrr.protocols import Generator, Metric, NoValue, SetMetric, Tagger
+    from kbrr.records import Entity, Example, Passage, Request, Response
     from kbrr.report.report import Report
 
 __all__ = [
@@ -21,6 +21,8 @@ __all__ = [
     "KbrrError",
     "MeanMetric",
     "Metric",
+    "NoValue",
+    "Passage",
     "Report",
     "Request",
     "Response",
@@ -38,8 +40,8 @@ _HOMES = {
     "api.tuning": ["tune"],
     "errors": ["InputError", "KbrrError"],
     "metrics.base": ["MeanMetric"],
-    "protocols": ["Generator", "Metric", "SetMetric", "Tagger"],
-    "records": ["Entity", "Example", "Request", "Response"],
+    "protocols": ["Generator", "Metric", "NoValue", "SetMetric", "Tagger"],
+    "records": ["Entity", "Example", "Passage", "Request", "Response"],
     "report.report": ["Report"],
 }
 

@@ -32,6 +32,10 @@ def first_few(items: Iterable[object]) -> str:
     return ", ".join(listed[:_NAMED_IN_MESSAGES]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def quantity(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}" + ("" if count == 1 else "s")
+
+
 def first_line(error: BaseException) -> str:
     """What a library's error says, short enough for a one-line message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)[:300]

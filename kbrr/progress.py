@@ -10,7 +10,7 @@ from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
 _SECONDS_BETWEEN_LOG_LINES = 30
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _console = Console(stderr=True, highlight=False, soft_wrap=True, markup=False, emoji=False)
 
 
@@ -29,7 +29,7 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
     if _console.is_terminal:
         columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
         with Progress(*columns, console=_console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(escape(description), total=total)
+            task = bar.add_task(escape(printable(description)), total=total)
             yield lambda count: bar.advance(task, count)
         return
     done, logged_at = 0, time.monotonic()

@@ -1,63 +1,143 @@
-"""What a plugin implements."""
+"""What a plugin implements. Everything optional is declared here with its default.
 
-from collections.abc import Iterable, Sequence
-from typing import Protocol, TypeAlias, runtime_checkable
+A plugin need not inherit from these classes: `adopted` gives any object the defaults that it lacks.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kbrr.records import Entity, Example, Request, Response
+from kbrr.records import AttentionShares, Entity, Example, Request, Response
 
 Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+Side = Literal["k", "tg", "src"]
+Direction = Literal["higher", "lower"]
 
 
-@runtime_checkable
-class Generator(Protocol):
-    """Writes responses. Keep the constructor cheap: a finished run builds it and never calls it.
+class Plugin:
+    version: int = 1
+    """Raise it when results change for a reason that the plugin's own files do not show."""
 
-    Optional: `deterministic = True`, if seeds make no difference; `stays_local = True`, if it must not
-    be sent to a Ray cluster; and `signature(options)`, a JSON
-    object of everything besides the example and the seed that decides a response.
-    """
+
+class Generator(Plugin):
+    """Writes responses. Keep the constructor cheap: a finished run builds it and never calls it."""
+
+    deterministic: bool = False
+    """Seeds make no difference, so it runs once."""
+    stays_local: bool = False
+    """It is never sent to a Ray cluster."""
+    records_attention: bool = False
+    checkpoints: Sequence[Path] = ()
+    """Folders of the models that it runs. One from `kbrr train` is refused on examples that it learnt from."""
+
+    sees_references: bool = False
+    """Only a built-in can ask for this, and its systems are never ranked."""
+    restated: frozenset[str] = frozenset()
+    """What `signature` restates, or what decides no response: settings, `options` and `task`. Built-ins only."""
 
     def generate(self, requests: Sequence[Request]) -> Iterable[Response]:
         """Yield `request.answer(text)` for each request, in any order. Each is saved as it comes."""
+        raise NotImplementedError
+
+    def signature(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What decides a response besides the code, the settings, the options, the task and the example."""
+        return {}
+
+    def attention(self, requests: Sequence[Request]) -> dict[str, AttentionShares]:
+        """Where each system looks while it answers these requests."""
+        raise NotImplementedError
 
 
-@runtime_checkable
-class Metric(Protocol):
+@dataclass(frozen=True)
+class NoValue:
+    """A metric's answer for a response that it cannot score, as in `NoValue("it has no date")`."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Judgements:
+    """A row of statistics per response. A row of NaN has no value, and `reasons` may say why, by its place."""
+
+    rows: Floats
+    reasons: Mapping[int, str] = field(default_factory=dict)
+
+
+class AnyMetric(Plugin):
+    signature: str = ""
+    """What decides the score besides the code, the settings and the texts, such as a model's revision."""
+    better: Direction | None = "higher"
+    sides: tuple[Side, ...] = ()
+    """The suffixes that its name takes."""
+    is_neural: bool = False
+    reads_masked: bool = False
+    """On a masked corpus it gets masked responses, as `_tg` and `_src` metrics do."""
+
+
+class Metric(AnyMetric):
     """Turns each response into a few numbers that add up, and their sum into a score."""
 
-    @property
-    def signature(self) -> str:
-        """Everything besides the texts that decides the score."""
+    needs: str = ""
+    """What a response lacks if it gets no value and no reason, as in "a claim"."""
+    shows_median: bool = False
 
     def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
         """One row per response. A row of NaN leaves that response out, and it is counted."""
+        raise NotImplementedError
 
     def score(self, totals: Floats) -> Floats:
         """The score of summed rows, along the last axis, for any leading axes."""
+        raise NotImplementedError
+
+    def judge(self, examples: Sequence[Example], responses: Sequence[str]) -> Judgements:
+        """The statistics, with a reason for each response that has none."""
+        return Judgements(self.statistics(examples, responses))
+
+    def score_each(self, rows: Floats) -> Floats:
+        """The score of single responses, where that is not `score` of their rows."""
+        return self.score(rows)
+
+    def worst_statistics(self, examples: Sequence[Example]) -> Floats | None:
+        """The rows of the worst possible replies, which a silence counts as when systems are ranked.
+
+        With None, the system with fewer silences ranks first, whatever the scores.
+        """
+        return None
 
 
-@runtime_checkable
-class SetMetric(Protocol):
+class SetMetric(AnyMetric):
     """Scores the responses of one system and seed together, so it has no interval or test."""
-
-    @property
-    def signature(self) -> str:
-        """Everything besides the texts that decides the score."""
 
     def score_set(self, responses: Sequence[str]) -> float:
         """The score, or NaN if it is undefined."""
+        raise NotImplementedError
 
 
-@runtime_checkable
-class Tagger(Protocol):
+class Tagger(Plugin):
     """Labels the entities of responses by their information source."""
 
-    @property
-    def signature(self) -> str:
-        """Everything besides the texts that decides the labels."""
+    signature: str = ""
+    """What decides the labels besides the code and the texts."""
 
     def tag(self, examples: Sequence[Example], responses: Sequence[str]) -> list[list[Entity]]:
         """Each response's entities, which do not overlap."""
+        raise NotImplementedError
+
+
+P = TypeVar("P", bound=Plugin)
+
+
+def adopted(plugin: object, contract: type[P]) -> P:
+    """The plugin, or a stand-in that has its declared attributes and the contract's defaults for the rest."""
+    if isinstance(plugin, contract):
+        return plugin
+    stand_in = contract()
+    for name in dir(contract):
+        if not name.startswith("_") and hasattr(plugin, name):
+            setattr(stand_in, name, getattr(plugin, name))
+    return stand_in

@@ -1,11 +1,17 @@
 """What flows through kbrr: an example, a request for a response to it, and that response."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from frozendict import frozendict
+
 Status = Literal["ok", "cut", "empty", "refused", "failed"]
 """`cut`: stopped at the length limit. `refused`: the model declined. `failed`: no answer came."""
+
+MAX_RESPONSE_CHARACTERS = 100_000
 
 Label = Literal["database", "speaker", "other"]
 LABELS: tuple[Label, ...] = ("database", "speaker", "other")
@@ -19,9 +25,20 @@ class Entity(NamedTuple):
     label: Label
 
 
+class Passage(NamedTuple):
+    """A part of the knowledge that evidence can cite: a retrieved text, a section, or a record's field."""
+
+    id: str
+    title: str
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One review or dialogue to respond to. Examples of one `group` are not independent."""
+    """One review or dialogue to respond to. Examples of one `group` are not independent.
+
+    Nothing in it can be changed, since every system and metric of a run reads the same one.
+    """
 
     id: str
     group: str
@@ -29,6 +46,13 @@ class Example:
     knowledge: Mapping[str, str] = field(default_factory=dict)
     references: tuple[str, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
+    passages: tuple[Passage, ...] = ()
+    """The knowledge as it was divided, where its sections do not show that."""
+
+    def __post_init__(self) -> None:
+        for name in ("context", "knowledge", "references", "fields"):
+            object.__setattr__(self, name, frozen(getattr(self, name)))
+        object.__setattr__(self, "passages", tuple(Passage(*passage) for passage in self.passages))
 
     @property
     def knowledge_text(self) -> str:
@@ -39,7 +63,7 @@ class Example:
         return " ".join(self.context)
 
     def as_row(self) -> dict[str, Any]:
-        """The example as a line of a stand-alone file, less the response."""
+        """The example as a line of a file to score, less the response."""
         row: dict[str, Any] = {
             "id": self.id,
             "group": self.group,
@@ -50,6 +74,12 @@ class Example:
             row["reference"] = self.references[0] if len(self.references) == 1 else list(self.references)
         return row | {name: value for name, value in self.fields.items() if name not in row}
 
+    def digest(self) -> str:
+        """Changes with anything that a generator or metric could read here."""
+        texts = [self.id, self.group, self.context, list(self.knowledge.items()), self.references, self.passages]
+        content = json.dumps([texts, self.fields], sort_keys=True, default=str)
+        return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
+
 
 @dataclass(frozen=True, slots=True)
 class Response:
@@ -59,6 +89,8 @@ class Response:
     text: str
     status: Status = "ok"
     details: Mapping[str, Any] = field(default_factory=dict)
+    example: Example | None = None
+    """The example as this response had it, where its knowledge or fields are not those of the run's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +103,9 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def answer(self, text: str, status: Status = "ok", **details: Any) -> Response:
+        """The response to this request. `details`, such as token counts, are saved beside it."""
+        if not isinstance(text, str):
+            raise TypeError(f"a reply must be text, not {type(text).__name__}")
         text = without_lone_surrogates(text)
         if status == "ok" and not text.strip():
             status = "empty"
@@ -88,6 +123,17 @@ class AttentionShares:
     """By layer, step and segment."""
     responses: list[int]
     """How many responses reached each step."""
+
+
+def frozen(value: Any) -> Any:
+    """The same value, with tuples for its lists and read-only mappings for its dictionaries."""
+    if isinstance(value, str | frozendict):
+        return value
+    if isinstance(value, list | tuple):
+        return tuple(map(frozen, value))
+    if isinstance(value, Mapping):
+        return frozendict({name: frozen(inner) for name, inner in value.items()})
+    return value
 
 
 def without_lone_surrogates(text: str) -> str:

@@ -54,14 +54,14 @@ def write_json(path: Path, value: object) -> None:
 
 
 def read_versioned(path: Path, version: int) -> dict[str, Any]:
-    """Read one of kbrr's own JSON files, whose `format` must be the one that this release writes."""
+    """Read one of kbrr's own JSON files, whose `format` is at most the one that this release writes."""
     try:
         content = json.loads(path.read_bytes())
         found = content["format"]
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged or is not kbrr's", "Restore it, or use another folder.") from error
-    if found != version:
-        raise InputError(f"{path} has format {found}, and this kbrr reads format {version}", "Upgrade kbrr.")
+    if found not in range(1, version + 1):
+        raise InputError(f"{path} has format {found}, and this kbrr reads up to format {version}", "Upgrade kbrr.")
     return content
 
 

@@ -5,12 +5,14 @@ import sys
 import threading
 from dataclasses import dataclass
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from kbrr.locations import data_home
+from kbrr.specs import registry
 
 REAL_DATA = data_home()
 if "PYTEST_XDIST_WORKER" in os.environ:
@@ -129,3 +131,17 @@ def mirror(tmp_path, monkeypatch):
     yield publish
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """Call it with a kind and classes by name, in place of a package with those entry points."""
+    built_in, added = registry.installed, {}
+    monkeypatch.setattr(registry, "installed", lambda kind: built_in(kind) | added.get(kind, {}))
+
+    def add(kind, **classes):
+        added[kind] = {
+            name: EntryPoint(name, f"{each.__module__}:{each.__name__}", kind) for name, each in classes.items()
+        }
+
+    return add

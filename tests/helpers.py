@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from kbrr.metrics.names import bind
+from kbrr.metrics.binding import bind
 from kbrr.records import Example
 
 WORDS = (
@@ -32,7 +32,7 @@ def measure(name, responses, targets, language="en"):
     examples = [Example(str(n), str(n), (own[0],), {"k": own[0]}, tuple(own)) for n, own in enumerate(targets)]
     metric = bind(name, examples, language)
     rows = metric.implementation.statistics(examples, responses)
-    return float(metric.implementation.score(rows.sum(axis=0))), metric.score_each(rows).tolist()
+    return float(metric.implementation.score(rows.sum(axis=0))), metric.additive.score_each(rows).tolist()
 
 
 def measure_set(name, responses, language="en"):

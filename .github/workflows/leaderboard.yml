@@ -1,7 +1,8 @@
 name: Leaderboard
 
 on:
-  pull_request:
+  # With `pull_request`, this file would run as the pull request has rewritten it.
+  pull_request_target:
     paths: ["leaderboard/**"]
   push:
     branches: [main]
@@ -14,23 +15,24 @@ env:
 
 jobs:
   verify:
-    if: github.event_name == 'pull_request'
+    if: github.event_name == 'pull_request_target'
     runs-on: ubuntu-latest
     steps:
-      # The base branch's kbrr does the checking, so a pull request cannot change how it is checked.
+      # The base branch's kbrr does the checking. The pull request's files are only read, and none is run or cached.
       - uses: actions/checkout@v4
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           path: trusted
+          persist-credentials: false
       - uses: actions/checkout@v4
         with:
+          ref: ${{ github.event.pull_request.head.sha }}
           path: proposed
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-          cache: pip
       - run: pip install './trusted[ja]'
       - run: kbrr data fetch
       - name: Recompute every metric of the changed entries

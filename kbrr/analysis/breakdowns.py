@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kbrr.analysis.samples import Mask
 from kbrr.errors import InputError, unknown_name
+from kbrr.protocols import Mask
 from kbrr.records import Example
 from kbrr.text.words import word_count
 
@@ -35,7 +35,7 @@ def slices_by(field: str, examples: Sequence[Example], language: str) -> dict[st
         masks = [~absent & (bins == place) for place in range(len(distinct))]
         slices = {_span(numbers[mask]): mask for mask in masks}
     else:
-        labels = [set(map(str, value if isinstance(value, list) else [value])) for value in values]
+        labels = [set(map(str, value if isinstance(value, tuple) else [value])) for value in values]
         if len(names := sorted(set().union(*itertools.compress(labels, ~absent)))) > _MOST_SLICES:
             raise InputError(
                 f"The field {field!r} has {len(names):,} different values",

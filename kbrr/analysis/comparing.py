@@ -2,16 +2,18 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from kbrr.analysis.equal_length import at_equal_length, goes_with_length
-from kbrr.analysis.results import Comparison, Difference, Estimate
-from kbrr.analysis.samples import Mask, Sample, is_defined, response_scores, sample_of
-from kbrr.metrics.names import BoundMetric
-from kbrr.protocols import Floats
+from kbrr.analysis.results import Comparison, Difference, Estimate, star_count
+from kbrr.analysis.samples import Sample, is_defined, response_scores, sample_of
+from kbrr.analysis.silence import ranking_rows, ranking_score, silent_shares, without_shared_silence
+from kbrr.metrics.binding import BoundMetric
+from kbrr.protocols import Floats, Mask
 from kbrr.runs.scoring import LENGTH, ScoredRun
 from kbrr.stats.classical import classical_tests
 from kbrr.stats.corrections import holm
@@ -19,6 +21,7 @@ from kbrr.stats.resampling import (
     MIN_GROUPS,
     difference,
     draws_for,
+    group_sizes,
     jackknife_interval,
     paired,
     randomisation_p,
@@ -37,10 +40,11 @@ class Comparer:
         self.scored = scored
         self.groups = np.unique(np.array([each.group for each in scored.examples], object), return_inverse=True)[1]
         self.sample = functools.cache(self._sample)
+        self.everything = np.ones(len(self.groups), bool)
         self._data = fingerprint(scored.run.setting.evaluation())[:8]
 
     def compare(self, pairs: Pairs) -> Comparison:
-        return self.compare_slices(pairs, [np.ones(len(self.groups), bool)], self.scored.run.metrics)[0]
+        return self.compare_slices(pairs, [self.everything], self.scored.run.metrics)[0]
 
     def compare_slices(self, pairs: Pairs, slices: Sequence[Mask], metrics: Sequence[str]) -> list[Comparison]:
         """Holm's correction runs over every comparison of a metric, in all the slices."""
@@ -55,8 +59,8 @@ class Comparer:
                     found += self.differences(pairs, metric, chosen, draws_for(len(pairs) * len(slices)))
                 else:
                     found += [self._set_difference(pair, name, result) for pair in pairs]
-            for place, (each, p) in enumerate(zip(found, holm([each.p for each in found]), strict=True)):
-                results[place // len(pairs)].differences.append(replace(each, p_adjusted=p))
+            for place, each in enumerate(self._adjusted(found, metric, slices)):
+                results[place // len(pairs)].differences.append(each)
         return results
 
     def estimate(self, system: str, metric: BoundMetric, chosen: Mask) -> Estimate:
@@ -68,55 +72,99 @@ class Comparer:
             values = [value for value in own.set_scores[metric.name].values() if not math.isnan(value)]
             value, reason = (float(np.mean(values)), _NOT_A_SUM) if values else (None, "there is too little text")
             return Estimate(value, None, None, _deviation(values), len(set(own.places)), signature, reason=reason)
-        sample, score = self.sample(system, metric.name), metric.implementation.score
+        sample, score = self.sample(system, metric.name), metric.additive.score
         rows, counted = own.statistics[metric.name], sample.defined & chosen
         scored = is_defined(rows) & chosen[own.places]
-        left_out = int(chosen[own.places].sum() - scored.sum())
+        expected = int(chosen.sum()) * len(own.system.record.seeds)
+        empty = Estimate(
+            value=None,
+            low=None,
+            high=None,
+            seed_sd=None,
+            n=0,
+            signature=signature,
+            groups=0,
+            left_out=int(chosen[own.places].sum() - scored.sum()),
+            coverage=float(scored.sum() / expected),
+            silent=expected - int((scored & ~own.is_silent).sum()),
+        )
         if not counted.any():
-            reason = f"it needs {metric.needs}"
-            return Estimate(None, None, None, None, 0, signature, 0, left_out, reason=reason)
+            reasons = Counter(own.reasons[metric.name].values())
+            return replace(empty, reason=reasons.most_common(1)[0][0] if reasons else "there is no response")
         totals = sum_by_group(sample.rows[counted], self.groups[counted])
-        low, high = jackknife_interval(totals, score) or (None, None)
+        low, high = jackknife_interval(totals, score, group_sizes(self.groups[counted])) or (None, None)
         by_seed = [score(rows[scored & (own.seeds == seed)].sum(axis=0)) for seed in np.unique(own.seeds[scored])]
-        shows_median = getattr(metric.implementation, "shows_median", False)
-        return Estimate(
+        return replace(
+            empty,
             value=finite(score(totals.sum(axis=0))),
             low=low,
             high=high,
             seed_sd=_deviation(by_seed),
             n=int(counted.sum()),
-            signature=signature,
             groups=len(totals),
-            left_out=left_out,
-            median=float(np.median(response_scores(own, metric)[scored])) if shows_median else None,
+            median=float(np.median(response_scores(own, metric)[scored])) if metric.record.shows_median else None,
             reason=_too_few(len(totals)),
         )
 
     def differences(self, pairs: Pairs, metric: BoundMetric, chosen: Mask, draws: int) -> list[Difference]:
-        """Each pair is compared on the examples that both systems answered."""
+        """Each pair is compared on the examples that both systems have a value for."""
         found, testable = [], {}
         for place, pair in enumerate(pairs):
             first, second = (self.sample(name, metric.name) for name in pair)
-            shared = chosen & first.answered & second.answered & (first.defined | second.defined)
-            if not ((shared & first.defined).any() and (shared & second.defined).any()):
+            shared = chosen & first.defined & second.defined
+            if not shared.any():
                 found.append(Difference(*pair, metric.name, n=0, reason="no example has a score for both"))
                 continue
             totals = sum_by_group(np.hstack([first.rows, second.rows])[shared], self.groups[shared])
             testable[place] = totals[:, : first.rows.shape[1]], totals[:, first.rows.shape[1] :]
             found.append(self._difference(pair, metric, shared, totals))
-        p_values = randomisation_p(list(testable.values()), metric.implementation.score, draws)
+        p_values = randomisation_p(list(testable.values()), metric.additive.score, draws)
         for place, p in zip(testable, p_values, strict=True):
             found[place] = replace(found[place], p=p)
         return found
 
+    def ranking_totals(self, system: str, metric: BoundMetric, chosen: Mask) -> Floats:
+        """By group, with each silence as the worst reply."""
+        return sum_by_group(ranking_rows(self.scored.systems[system], metric)[chosen], self.groups[chosen])
+
+    def _adjusted(self, found: Sequence[Difference], metric: BoundMetric, slices: Sequence[Mask]) -> list[Difference]:
+        """Holm's correction. A system keeps its stars only if it also leads with silences as the worst replies."""
+        adjusted = [
+            replace(each, p_adjusted=p) for each, p in zip(found, holm([each.p for each in found]), strict=True)
+        ]
+        strict_p = [each.p for each in adjusted]
+        for place, each in enumerate(adjusted):
+            if each.p is not None and each.is_significant and metric.better:
+                chosen = slices[place * len(slices) // len(found)]
+                strict_p[place] = max(each.p, self._p_despite_silence(each, metric, chosen, draws_for(len(found))))
+        for place, strict in enumerate(holm(strict_p)):
+            each = adjusted[place]
+            if strict_p[place] != each.p and star_count(strict) < star_count(each.p_adjusted):
+                adjusted[place] = replace(each, p_adjusted=strict, rests_on_silence=True)
+        return adjusted
+
+    def _p_despite_silence(self, found: Difference, metric: BoundMetric, chosen: Mask, draws: int) -> float:
+        """0 where the leader has no more silence than the other on any example, as there is then nothing to doubt."""
+        pair = [found.system, found.baseline]
+        if (found.delta or 0) * metric.sign < 0:
+            pair.reverse()
+        leader, other = (silent_shares(self.scored.systems[name], metric)[chosen] for name in pair)
+        if not (leader > other).any():
+            return 0.0
+        ahead, behind = without_shared_silence([self.ranking_totals(name, metric, chosen) for name in pair])
+        score = ranking_score(metric)
+        if score(ahead.sum(axis=0)) <= score(behind.sum(axis=0)):
+            return 1.0
+        return randomisation_p([(ahead, behind)], score, draws)[0] or 1.0
+
     def _difference(self, pair: tuple[str, str], metric: BoundMetric, shared: Mask, totals: Floats) -> Difference:
         samples, lengths = ((self.sample(pair[0], name), self.sample(pair[1], name)) for name in (metric.name, LENGTH))
-        score = metric.implementation.score
+        score = metric.additive.score
         delta = finite(paired(score)(totals.sum(axis=0)))
-        low, high = jackknife_interval(totals, paired(score)) or (None, None)
+        low, high = jackknife_interval(totals, paired(score), group_sizes(self.groups[shared])) or (None, None)
         equal = None
         # A difference that may be noise needs no explaining.
-        if delta and metric.parsed.side and (low is None or high is None or low * high > 0):
+        if delta and metric.record.side and (low is None or high is None or low * high > 0):
             equal = at_equal_length(samples, lengths, shared, self.groups, score)
             equal = equal if goes_with_length(delta, equal, lengths[1].scores[shared].mean()) else None
         return Difference(

@@ -3,11 +3,11 @@
 import numpy as np
 
 from kbrr.analysis.results import AtEqualLength
-from kbrr.analysis.samples import Mask, Sample
+from kbrr.analysis.samples import Sample
 from kbrr.metrics.base import ratio
 from kbrr.metrics.ngrams import Ints
-from kbrr.protocols import Floats
-from kbrr.stats.resampling import ROUNDING, Score, jackknife_interval, paired, sum_by_group
+from kbrr.protocols import Floats, Mask
+from kbrr.stats.resampling import ROUNDING, Score, group_sizes, jackknife_interval, paired, sum_by_group
 
 _LENGTH_CHANGE = 0.05
 _SHARE_EXPLAINED = 0.25
@@ -32,7 +32,7 @@ def at_equal_length(samples: Pair, lengths: Pair, shared: Mask, groups: Ints, sc
         return paired(score)(totals[..., _MOMENTS:]) - explained
 
     delta = float(adjusted(totals.sum(axis=0)))
-    low, high = jackknife_interval(totals, adjusted) or (None, None)
+    low, high = jackknife_interval(totals, adjusted, group_sizes(groups[shared])) or (None, None)
     length_delta = float((lengths[0].scores - lengths[1].scores)[shared].mean())
     return AtEqualLength(None if np.isnan(delta) else delta, low, high, length_delta)
 

@@ -10,7 +10,11 @@ from kbrr.analysis.extremes import Extreme, largest_differences
 from kbrr.analysis.pairing import baseline_pairs
 from kbrr.analysis.results import Comparison
 from kbrr.errors import InputError
+from kbrr.records import Response
 from kbrr.runs.scoring import ScoredRun, ScoredSystem
+
+_MOST_CHARACTERS_PER_TOKEN = 8
+_PROMPTS_THAT_MAKE_A_CEILING, _LENGTH_SPREAD = 3, 1.15
 
 
 @dataclass(frozen=True)
@@ -54,5 +58,26 @@ def response_counts(system: ScoredSystem) -> dict[str, int | float]:
 def token_counts(system: ScoredSystem) -> dict[str, int]:
     """As far as the generator told."""
     kinds = ("prompt_tokens", "completion_tokens")
-    counts = {kind: sum(response.details.get(kind, 0) for response in system.responses) for kind in kinds}
+    counts = {kind: sum(_count(response, kind) for response in system.responses) for kind in kinds}
     return counts if any(counts.values()) else {}
+
+
+def cut_prompts(system: ScoredSystem) -> int:
+    """How many prompts a server seems to have cut, as Ollama does without saying so.
+
+    It then counts far too few tokens for a prompt, or the same highest number for prompts of unlike length.
+    """
+    sizes = [(_count(each, "prompt_tokens"), _count(each, "prompt_characters")) for each in system.responses]
+    sizes = [(tokens, characters) for tokens, characters in sizes if tokens and characters]
+    most = max((tokens for tokens, _ in sizes), default=0)
+    at_most = {characters for tokens, characters in sizes if tokens == most}
+    is_ceiling = len(at_most) >= _PROMPTS_THAT_MAKE_A_CEILING and max(at_most) > _LENGTH_SPREAD * min(at_most)
+    return sum(
+        characters > _MOST_CHARACTERS_PER_TOKEN * tokens or (is_ceiling and tokens == most)
+        for tokens, characters in sizes
+    )
+
+
+def _count(response: Response, name: str) -> int:
+    value = response.details.get(name)
+    return value if isinstance(value, int) else 0

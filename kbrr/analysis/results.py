@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 SIGNIFICANCE = 0.05
 
 
+def star_count(p: float | None) -> int:
+    return 0 if p is None else sum(p < level for level in (SIGNIFICANCE, 0.01, 0.001))
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float | None
@@ -19,6 +23,10 @@ class Estimate:
     median: float | None = None
     reason: str | None = None
     """Why the value or its interval is None."""
+    coverage: float | None = None
+    """The share of all responses, missing ones included, that have a value."""
+    silent: int | None = None
+    """Responses that are missing, empty or evasive, or have no value. In a ranking they count as the worst."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Difference:
     reason: str | None = None
     at_equal_length: AtEqualLength | None = None
     """Given where the difference goes with a difference in length."""
+    rests_on_silence: bool = False
+    """The lead is less sure once silences count as the worst replies, and `p_adjusted` is that test's."""
 
     @property
     def is_significant(self) -> bool:

@@ -17,6 +17,7 @@ from kbrr.records import Request
 from kbrr.runs.external import language_of, outside_systems
 from kbrr.runs.run import Run, Setting
 from kbrr.runs.scoring import ScoredRun, Scorer
+from kbrr.stats.correlation import is_constant
 
 _DEFAULT_METRICS = "precision_k,recall_k,f1_k,rouge1_k,rouge2_k,rougeL_k,bleu_k,chrf_k,length"
 _DEFAULT_BASELINE = "precision_k"
@@ -40,10 +41,15 @@ def audit(
     if limit is not None:
         rated = [rated[int(example.id)] for example in spread_sample([each.example for each in rated], limit)]
     results: dict[str, Any] = {
-        name: {"responses": len(Aspect.of(rated, name).places), "agreement": agreement_on(rated, name), "metrics": {}}
+        name: {
+            "responses": len(Aspect.of(rated, name).places),
+            "varies": not is_constant(Aspect.of(rated, name).ratings),
+            "agreement": agreement_on(rated, name),
+            "metrics": {},
+        }
         for name in dict.fromkeys(name for each in rated for name in each.ratings)
     }
-    usable = [name for name, own in results.items() if not (own["agreement"] and own["agreement"]["is_noise"])]
+    usable = [name for name, own in results.items() if own["varies"] and not (own["agreement"] or {}).get("is_noise")]
     if usable:
         scored = _scored(rated, metric_list([*names, *SOURCE_METRICS * with_engagingness]), language)
         if baseline and not scored.metrics[baseline].is_additive:
@@ -68,4 +74,4 @@ def _scored(rated: Sequence[Rated], metrics: Sequence[str], language: str | None
     responses = [Request(each.example, _RATED, 0).answer(each.response.strip()) for each in rated]
     setting = Setting.of(examples, language or language_of(examples))
     run = Run(setting, examples, outside_systems({_RATED: responses}, "error", {}), metrics)
-    return Scorer(setting, examples, metrics).score_with_shared_cache(run)
+    return Scorer(run).score_with_shared_cache(run)

@@ -8,8 +8,10 @@ from kbrr.analysis.findings import analyse
 from kbrr.analysis.pairing import baseline_pairs
 from kbrr.api.options import as_list, checked_missing, metric_list, seed_count
 from kbrr.data.corpora import load_split
+from kbrr.models.device_choice import on_device
 from kbrr.report.report import Report
-from kbrr.runs.bench import bench, choose_systems
+from kbrr.runs.bench import bench_plan, choose_systems
+from kbrr.runs.life_cycle import carried_out
 from kbrr.runs.run import Missing, System, SystemRecord
 from kbrr.runs.workers import ray_workers
 from kbrr.specs.loading import load_task
@@ -31,6 +33,7 @@ def run(
     missing: Missing = "error",
     out: str | Path | None = None,
     ray: str | None = None,
+    device: str | None = None,
 ) -> Report:
     """Generate with `systems` (by default the task's profiles), and score them. Repeat the call to resume."""
     spec = load_task(task)
@@ -42,9 +45,8 @@ def run(
     baseline_pairs({each.name: System(SystemRecord(signature={}), (), each.name) for each in chosen}, baseline)
     for field in as_list(by):
         slices_by(field, examples, spec.language)
-    with (
-        ray_workers(ray) as workers,
-        bench(
+    with ray_workers(ray) as workers, on_device(device):
+        plan = bench_plan(
             spec,
             chosen,
             examples,
@@ -55,8 +57,8 @@ def run(
             out=None if out is None else Path(out),
             workers=workers,
             attention=attention,
-        ) as scored,
-    ):
-        report = Report(analyse(scored, baseline, as_list(by))).with_attention(attention)
-        report.save_beside_run(scored.run.folders[0])
+        )
+        with carried_out(plan, workers) as scored:
+            report = Report(analyse(scored, baseline, as_list(by))).with_attention(attention)
+            report.save_beside_run(scored.run.folders[0])
     return report

@@ -10,12 +10,14 @@ from kbrr.api.inputs import aligned_columns, is_path
 from kbrr.api.options import as_list, metric_list
 from kbrr.api.outside import outside_run
 from kbrr.errors import InputError
+from kbrr.metrics.names import split_names, with_chance_levels
+from kbrr.models.device_choice import on_device
 from kbrr.report.report import Report
 from kbrr.runs.external import scored_outside
 from kbrr.runs.folder import read_run
 from kbrr.runs.merging import merge
 from kbrr.runs.run import Missing, Run
-from kbrr.runs.scoring import Scorer
+from kbrr.runs.scoring import LENGTH, Scorer
 from kbrr.runs.workers import ray_workers
 
 
@@ -41,6 +43,7 @@ def score(
     chance: bool = False,
     out: str | Path | bool = False,
     ray: str | None = None,
+    device: str | None = None,
 ) -> Report:
     """Score responses made elsewhere.
 
@@ -65,7 +68,7 @@ def score(
     )
     run = replace(run, metrics=metric_list(run.metrics, chance))
     folder = None if isinstance(out, bool) else Path(out)
-    with ray_workers(ray) as workers, scored_outside(run, folder, out is True, workers) as scored:
+    with ray_workers(ray) as workers, on_device(device), scored_outside(run, folder, out is True, workers) as scored:
         report = Report(analyse(scored, baseline, as_list(by)))
         if report.folder:
             report.save_beside_run(report.folder)
@@ -80,6 +83,7 @@ def compare(
     by: str | Sequence[str] = (),
     chance: bool = False,
     largest: int = 0,
+    device: str | None = None,
 ) -> Report:
     """Compare the systems of run folders, reports, or rows and data frames that stand alone.
 
@@ -93,8 +97,11 @@ def compare(
     run = merge([_run_of(each, metrics) for each in runs], as_list(systems))
     if not (metrics or run.metrics):
         raise InputError("These runs have no metric in common", "Name some with --metrics.")
-    run = replace(run, metrics=metric_list(metrics or run.metrics, chance))
-    scored = Scorer(run.setting, run.examples, run.metrics).score(run)
+    names = list(run.metrics) if metrics is None else split_names(metrics)
+    metric_list([name for name in names if name not in run.metrics] or [LENGTH])
+    run = replace(run, metrics=with_chance_levels(names) if chance else names)
+    with on_device(device):
+        scored = Scorer(run).score(run)
     return Report(analyse(scored, baseline, as_list(by), largest))
 
 

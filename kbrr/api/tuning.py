@@ -5,20 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from kbrr.analysis import tuning
 from kbrr.analysis.comparing import Comparer
 from kbrr.analysis.findings import analyse
 from kbrr.analysis.pairing import UNBIASED
+from kbrr.analysis.silence import ranking_score
 from kbrr.api.options import as_list, metric_list, seed_count
 from kbrr.data.corpora import load_split
 from kbrr.errors import InputError
 from kbrr.metrics.names import first_of_side
+from kbrr.models.device_choice import on_device
 from kbrr.report.report import Report
 from kbrr.report.tuning import tuning_appendix
-from kbrr.runs.bench import bench, choose_systems
-from kbrr.runs.run import Setting
+from kbrr.runs.bench import bench_plan, choose_systems
+from kbrr.runs.life_cycle import carried_out
+from kbrr.runs.run import Run, Setting
 from kbrr.runs.scoring import ScoredRun, Scorer
 from kbrr.runs.workers import ray_workers
 from kbrr.specs.loading import load_task
@@ -43,6 +44,7 @@ def tune(
     attention: bool = False,
     out: str | Path | None = None,
     ray: str | None = None,
+    device: str | None = None,
 ) -> Report:
     """Choose a setting of each of `systems` on the validation split, then run only those on the test split.
 
@@ -59,26 +61,28 @@ def tune(
     maximise, margins = maximise or _first_informativeness(spec), _checked(MARGINS if margins is None else margins)
     judged = metric_list([maximise, *margins])
     reported = metric_list([*metric_list(metrics or spec.metrics), *judged])
-    scorers = {name: Scorer(Setting.of_task(spec, valid_split, valid), valid, [name]) for name in reported}
+    scorers = {name: Scorer(Run(Setting.of_task(spec, valid_split, valid), valid, {}, [name])) for name in reported}
     if undirected := [name for name in judged if scorers[name].metrics[name].better is None]:
         raise InputError(f"Neither more nor less {undirected[0]} is better", "Tune on another metric.")
     lower_is_better = frozenset(name for name in judged if scorers[name].metrics[name].better == "lower")
     goal = tuning.Goal(maximise, margins, lower_is_better)
     count = seed_count(seeds, spec)
     folders = {name: None if out is None else Path(out, name) for name in (valid_split, split)}
-    with ray_workers(ray) as workers:
+    with ray_workers(ray) as workers, on_device(device):
         candidates = [system for system in everything if not system.reference]
-        with bench(
+        plan = bench_plan(
             spec, candidates, valid, valid_split, count, [maximise], out=folders[valid_split], workers=workers
-        ) as scored:
+        )
+        with carried_out(plan, workers) as scored:
             tuned = tuning.tune(members, goal, lambda system, metric: _score(scored, scorers[metric], system, metric))
             appendix = tuning_appendix(tuned, scored.run.setting)
         kept = [
             system for system in everything if system.reference or system.name in (UNBIASED, *tuned.chosen.values())
         ]
-        with bench(
+        plan = bench_plan(
             spec, kept, test, split, count, reported, out=folders[split], workers=workers, attention=attention
-        ) as scored:
+        )
+        with carried_out(plan, workers) as scored:
             report = Report(analyse(scored), [appendix]).with_attention(attention)
             report.save_beside_run(scored.run.folders[0])
     return report
@@ -105,7 +109,16 @@ def _checked(margins: Mapping[str, float]) -> dict[str, float]:
 
 
 def _score(scored: ScoredRun, scorer: Scorer, system: str, metric: str) -> float | None:
-    """One system at a time, since a neural margin is worth measuring for only a few."""
+    """One system at a time, since a neural margin is worth measuring for only a few.
+
+    Choosing is ranking, so a silence counts as the worst reply.
+    """
     run = replace(scored.run, systems={system: scored.run.systems[system]}, metrics=[metric])
     own = scorer.score(run, save_to=run.folders[0])
-    return Comparer(own).estimate(system, own.metrics[metric], np.ones(len(own.examples), bool)).value
+    comparer, bound = Comparer(own), own.metrics[metric]
+    value = comparer.estimate(system, bound, comparer.everything).value
+    if value is None or not bound.is_additive:
+        return value
+    return bound.sign * float(
+        ranking_score(bound)(comparer.ranking_totals(system, bound, comparer.everything).sum(axis=0))
+    )

@@ -8,7 +8,7 @@ import typer
 
 from kbrr.cli import bench, data, leaderboard, listing, score, sources, train
 from kbrr.cli.allocator import keep_freed_memory
-from kbrr.errors import KbrrError, first_line
+from kbrr.errors import InputError, KbrrError, first_line
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(bench.app, name="bench")
@@ -55,6 +55,8 @@ def main() -> None:
 def _explained(error: Exception) -> KbrrError:
     if isinstance(error, KbrrError):
         return error
+    if isinstance(error, IsADirectoryError | NotADirectoryError | FileExistsError | PermissionError):
+        return InputError(f"Cannot use {error.filename}: {error.strerror}", "Name another path.")
     if isinstance(error, OSError):
         return KbrrError(first_line(error), "Check the path and the free space, then repeat the command to go on.")
     return KbrrError(f"Unexpected {type(error).__name__}: {first_line(error)}", "Set KBRR_DEBUG=1 to see where.")

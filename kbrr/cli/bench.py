@@ -40,6 +40,7 @@ def run(
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Run systems on a task. Repeat the command to resume."""
     from kbrr.api import running
@@ -88,6 +89,7 @@ def tune(
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Choose each system's strength on the validation split, and report only that on the test split."""
     from kbrr.api import tuning

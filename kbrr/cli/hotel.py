@@ -26,6 +26,7 @@ def import_hotel(
     held_out: Annotated[float, Option(min=0.001, max=0.45, help="The share for test, and for valid.")] = 0.1,
     seed: Annotated[int, Option(help="The seed of the split.")] = 0,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Import reviews and replies for the hotel tasks."""
     from kbrr.data.hotel.corpus import IMPORTED, SAMPLE, sample_files
@@ -46,6 +47,7 @@ def filter_replies(
     epochs: options.Epochs = None,
     limit: options.TrainingLimit = None,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Choose the training replies of hotel-fd, by their perplexity. Repeat the command to resume."""
     from kbrr.data.hotel.corpus import store_of

@@ -21,6 +21,7 @@ def add(
     address: Annotated[str | None, Option(help="Keep this pinned GitHub address instead of the text.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace entries that have other outputs.")] = False,
     root: Root = DEFAULT_ROOT,
+    device: options.Device = None,
 ) -> None:
     """Write an entry for each system of a run."""
     from kbrr.leaderboard.adding import add_run
@@ -34,6 +35,7 @@ def show(
     rank_by: Annotated[list[str] | None, Option(metavar="METRIC", help="Rank by this metric instead.")] = None,
     root: Root = DEFAULT_ROOT,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Print a board, with rank ranges."""
     from kbrr.leaderboard.boards import board_folders
@@ -51,6 +53,7 @@ def verify(
         str | None, Option(metavar="A,B", help="Only these. `lexical` is all that need no model.")
     ] = None,
     root: Root = DEFAULT_ROOT,
+    device: options.Device = None,
 ) -> None:
     """Recompute scores from the outputs, and fail if an entry's differ."""
     from kbrr.errors import KbrrError
@@ -74,6 +77,20 @@ def verify(
 
 
 @app.command()
+def rescore(
+    task: Annotated[str | None, Argument(help="The board's task. By default, every board.")] = None,
+    root: Root = DEFAULT_ROOT,
+    device: options.Device = None,
+) -> None:
+    """Compute every entry's scores again from its outputs, by today's definitions, and save them."""
+    from kbrr.leaderboard import rescoring
+    from kbrr.leaderboard.boards import board_folders
+
+    for folder in board_folders(root, task):
+        print(*rescoring.rescore(folder), sep="\n")
+
+
+@app.command()
 def build(
     runs: Annotated[list[Path] | None, Argument(help="Your own run folders, for a private report instead.")] = None,
     out: Annotated[Path, Option(help="The site's folder.")] = Path("site"),
@@ -81,6 +98,7 @@ def build(
         str | None, Option(help="Show information sources in the viewer, by `matching` or another.")
     ] = None,
     root: Root = DEFAULT_ROOT,
+    device: options.Device = None,
 ) -> None:
     """Write the boards as Markdown and as a static site."""
     from kbrr.leaderboard.boards import board_folders

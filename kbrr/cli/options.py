@@ -7,7 +7,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+from kbrr.models.device_choice import on_device
 
 if TYPE_CHECKING:
     from kbrr.report.layout import Depth
@@ -29,6 +31,16 @@ class MissingRule(StrEnum):
     skip = "skip"
 
 
+def _use_device(context: Context, name: str | None) -> str | None:
+    """For as long as the command runs, so that no command has to pass the choice on."""
+    context.with_resource(on_device(name))
+    return name
+
+
+Device = Annotated[
+    str | None,
+    Option(callback=_use_device, help="Run models here: cpu, cuda:1, mps. By default a GPU, if there is one."),
+]
 Task = Annotated[str, Argument(help="A task's name, or a spec file.")]
 Base = Annotated[str | None, Option(help="Start from this model instead of the recipe's.")]
 Epochs = Annotated[float | None, Option(help="Replace the recipe's number of epochs.")]

@@ -34,6 +34,7 @@ def score(
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Score responses that were made elsewhere."""
     from kbrr.api import scoring
@@ -87,6 +88,7 @@ def compare(
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Compare the systems of one or more runs."""
     from kbrr.api import scoring

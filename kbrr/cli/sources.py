@@ -22,6 +22,7 @@ def tag(
     field: options.Fields = None,
     language: options.Language = None,
     as_json: Annotated[bool, Option("--json", "--jsonl", help="Print JSON Lines with character spans.")] = False,
+    device: options.Device = None,
 ) -> None:
     """Label each entity of the responses as database, speaker or other."""
     from rich.console import Console
@@ -64,6 +65,7 @@ def audit(
     field: options.Fields = None,
     language: options.Language = None,
     as_json: options.Json = False,
+    device: options.Device = None,
 ) -> None:
     """Set metrics against human ratings."""
     from kbrr.api import auditing

@@ -25,6 +25,7 @@ def train(
     data: Annotated[Path | None, Option(help="For the tagger: the span JSONL to learn from.")] = None,
     valid: Annotated[Path | None, Option(help="For the tagger: the span JSONL that decides when to stop.")] = None,
     out: Annotated[Path | None, Option(help="By default, checkpoints/TASK in the data folder.")] = None,
+    device: options.Device = None,
 ) -> None:
     """Fine-tune a task's model, or an information-source tagger. Repeat the command to resume."""
     changes = {"base": base, "epochs": epochs, "limit": limit}

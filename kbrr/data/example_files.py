@@ -22,6 +22,7 @@ EXAMPLE_FIELDS = {
     "context": ["history", "dialogue", "dialog", "review", "question", "source", "src", "message", "input"],
     "group": ["group_id", "conversation_id", "dialogue_id", "hotel_id"],
 }
+EXPORTED_SCORING = "kbrr_scoring"
 _NUMBERED_REFERENCE = re.compile(r"(reference|ref|gold)\d+")
 _SECTION_COLUMN = re.compile(r"knowledge[./](.+)", re.IGNORECASE)
 

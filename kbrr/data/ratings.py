@@ -126,7 +126,7 @@ def _own_file(path: Path, aspects: Sequence[str], fields: Mapping[str, str]) -> 
     rated = []
     for (identifier, system, _), rows in responses.items():
         raters = {value for row in rows for name, value in row.others.items() if folded(str(name)) in _RATER_COLUMNS}
-        if len(rows) > 1 and (len(raters) < len(rows) or len({row.reply for row in rows}) > 1):
+        if len(rows) > 1 and (len(raters) < len(rows) or len({row.reply.text for row in rows}) > 1):
             raise InputError(
                 f"{rows[1].where}: the id {identifier!r} is repeated",
                 "Tell systems apart with a `system` column, and ratings of one response with a `rater` column.",

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ import numpy as np
 import regex
 
 from kbrr.data.downloads import require
-from kbrr.errors import InputError, first_line
+from kbrr.errors import InputError, first_few, first_line, quantity
 from kbrr.locations import cache_home, data_home
+from kbrr.progress import note
 from kbrr.records import Example
 from kbrr.storage import fingerprint, write_text
 from kbrr.text.sentences import sentences
@@ -29,6 +29,7 @@ _BEGIN_SPACING = [
     (regex.compile(r'" ([^"]+?) "'), r'"\1"'),
 ]
 _MIN_POOL_WORDS = 4
+_CHOICE_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ def load_built(split: str) -> list[Example]:
     enriched = data_home() / f"topical-chat/TopicalChatEnriched/{split}.json"
     with _blaming(path):
         reading_sets = json.loads(read_text(path))
+        _require_whole(reading_sets, {turn.conversation for turn in turns}, path)
         if not enriched.exists():
             return _closest_sentences(turns, lambda key, agent: _built_sentences(reading_sets[key], agent))
     with _blaming(enriched):
@@ -134,7 +136,7 @@ def _closest_sentences(
     own_rows = {reader: [row_of[text] for text in each] for reader, each in own.items()}
     messages = [turn.content["message"] for turn in turns]
     # Choosing takes longer than all the rest of repeating a finished run.
-    inputs = [version("kbrr"), texts, len(shared), messages, [own_rows[turn.reader] for turn in turns]]
+    inputs = [_CHOICE_VERSION, texts, len(shared), messages, [own_rows[turn.reader] for turn in turns]]
     saved = cache_home() / f"knowledge-{fingerprint(inputs)}.json"
     if not saved.exists():
         shared_rows = [row_of[text] for text in shared]
@@ -159,14 +161,40 @@ def _nearest(
             yield best, float(row[best])
 
 
+def _require_whole(reading_sets: Mapping[str, Any], conversations: set[str], path: Path) -> None:
+    """Parts that a build could not download are named, since each turn's knowledge is chosen from what is there."""
+    remedy = "Run the build to its end, with Reddit credentials, and copy its file there."
+    if absent := sorted(conversations - reading_sets.keys()):
+        raise InputError(f"{path} lacks {quantity(len(absent), 'conversation')}: {first_few(absent)}", remedy)
+    own = [reading_sets[key] for key in conversations]
+    sections = [section for each in own for agent in ("agent_1", "agent_2") for section in each[agent].values()]
+    facts = [[fact for fact in section["fun_facts"] if _is_text(fact)] for section in sections]
+    if not all(isinstance(_lead(section), str) for section in sections):
+        raise InputError(f"{path} is not built: it has ids where the texts should be", remedy)
+    lacking = {
+        "Wikipedia leads": (sum(not _lead(section) for section in sections), len(sections)),
+        "lists of fun facts": (facts.count([]), len(sections)),
+        "articles": (sum(not each.get("article", {}).keys() & set(_ARTICLE_SECTIONS) for each in own), len(own)),
+    }
+    if lacking["lists of fun facts"][0] == len(sections):
+        raise InputError(f"{path} has no fun facts", remedy)
+    if counts := [f"{count:,} of {whole:,} {part}" for part, (count, whole) in lacking.items() if count]:
+        note(f"{path} lacks {' and '.join(counts)}, so its knowledge differs from that of a whole build.")
+
+
 def _lead(section: Mapping[str, Any]) -> str:
     return next((section[kind] for kind in _LEAD_KINDS if kind in section), "")
+
+
+def _is_text(fact: str | None) -> bool:
+    """A fun fact that was not downloaded is empty, or is still its Reddit id."""
+    return bool(fact) and not str(fact).startswith("t3_")
 
 
 def _built_sentences(reading_set: Mapping[str, Any], agent: str) -> list[str]:
     found = []
     for section in reading_set[agent].values():
-        found += sentences(_lead(section)) + [fact.strip() for fact in section["fun_facts"] if fact]
+        found += sentences(_lead(section)) + [fact.strip() for fact in section["fun_facts"] if _is_text(fact)]
     for name in _ARTICLE_SECTIONS:
         found += sentences(reading_set.get("article", {}).get(name, ""))
     return found

@@ -6,13 +6,15 @@ from typing import Any
 
 from kbrr.data.hotel.corpus import store_of
 from kbrr.data.scored_knowledge import with_scored_knowledge
+from kbrr.protocols import Generator
 from kbrr.records import Example, Request, Response
 from kbrr.specs.schema import TaskSpec
 
 
-class _Fixed:
+class _Fixed(Generator):
     deterministic = True
     stays_local = True
+    restated = frozenset({"task"})
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Response]:
         return (request.answer(self.reply(request.example)) for request in requests)
@@ -23,6 +25,8 @@ class _Fixed:
 
 class Human(_Fixed):
     """The gold response."""
+
+    sees_references = True
 
     def reply(self, example: Example) -> str:
         return example.references[0] if example.references else ""

@@ -10,6 +10,7 @@ from kbrr.data.downloads import fetch_published, published_address
 from kbrr.errors import InputError, unknown_name
 from kbrr.leaderboard import entries
 from kbrr.leaderboard.boards import BOARD_FILE, Board, installed_task, read_board
+from kbrr.leaderboard.writing import drafting, holding
 from kbrr.records import Example
 from kbrr.runs.folder import read_run
 from kbrr.runs.run import Run, Setting, System
@@ -30,32 +31,36 @@ def add_run(
     run = read_run(run_folder)
     task = installed_task(run.setting.task)
     folder = root / task.name
-    is_new = not (folder / BOARD_FILE).exists()
-    board = _board_of(run) if is_new else read_board(folder)
-    examples = board.examples()
-    own = board.pinned(run.examples, str(run_folder))
-    if Setting.of(own, "").examples_fingerprint != board.setting.examples_fingerprint:
-        raise InputError(f"{run_folder} has other texts than the board of {task.name}", "Use the board's split.")
-    systems = _chosen(run, set(board.example_ids), only, name, description, is_single=bool(address))
-    addresses = {name: address or published_address(system.record.file_sha256) for name, system in systems.items()}
-    whole_split = load_split(task, board.setting.split)
-    for name, system in systems.items():
-        if published := addresses[name]:
-            _require_published(name, system, published, examples, whole_split)
-        if not replace_existing:
-            _require_free(folder / entries.folder_name(name), system, examples, whole_split)
-    scored = Scorer(board.setting, examples, board.metrics).score(
-        Run(board.setting, examples, systems, board.metrics, run.folders)
-    )
-    if is_new:
-        write_json(folder / BOARD_FILE, board.model_dump(mode="json"))
-    for name, contender in contenders_of(scored).items():
-        entries.write_entry(folder / entries.folder_name(name), name, contender, addresses[name])
+    with holding(folder):
+        is_new = not (folder / BOARD_FILE).exists()
+        board = _board_of(run) if is_new else read_board(folder)
+        examples = board.examples()
+        own = board.pinned(run.examples, str(run_folder))
+        if Setting.of(own, "").examples_fingerprint != board.setting.examples_fingerprint:
+            raise InputError(f"{run_folder} has other texts than the board of {task.name}", "Use the board's split.")
+        systems = _chosen(run, set(board.example_ids), only, name, description, is_single=bool(address))
+        addresses = {name: address or published_address(system.record.file_sha256) for name, system in systems.items()}
+        whole_split = load_split(task, board.setting.split)
+        for name, system in systems.items():
+            if published := addresses[name]:
+                _require_published(name, system, published, examples, whole_split)
+            _require_free(folder / entries.folder_name(name), name, replace_existing)
+            if not replace_existing:
+                _require_same_outputs(folder / entries.folder_name(name), system, examples, whole_split)
+        on_board = Run(board.setting, examples, systems, board.metrics)
+        contenders = contenders_of(Scorer(on_board).score(replace(on_board, folders=run.folders)))
+        with drafting(folder) as draft:
+            for name, contender in contenders.items():
+                entries.write_entry(draft / entries.folder_name(name), name, contender, addresses[name])
+            if is_new:
+                write_json(draft / BOARD_FILE, board.model_dump(mode="json"))
     return [folder / entries.folder_name(name) for name in systems]
 
 
 def _board_of(run: Run) -> Board:
     has_contexts, ids = any(each.context for each in run.examples), [each.id for each in run.examples]
+    if own_file := [name for name in run.metrics if ".py:" in name]:
+        raise InputError(f"Others could not recompute {own_file[0]}", "Install it as a plugin, or score without it.")
     return Board(setting=run.setting, metrics=list(run.metrics), has_contexts=has_contexts, example_ids=ids)
 
 
@@ -95,7 +100,23 @@ def _require_published(
         raise InputError(f"Read with default settings, {address} gives other responses than {name} has", "Add a copy.")
 
 
-def _require_free(folder: Path, system: System, examples: Sequence[Example], whole_split: Sequence[Example]) -> None:
+def _require_free(folder: Path, name: str, may_replace: bool) -> None:
+    """Two names can share a folder, and `--replace` is only for the entry of the same name."""
+    if not folder.exists():
+        return
+    try:
+        holder = entries.read_manifest(folder).system
+    except (InputError, OSError):
+        if may_replace and folder.is_dir():
+            return  # A damaged entry is mended by adding it again.
+        raise InputError(f"{folder} is in the way", "Choose another --name, or pass --replace.") from None
+    if holder != name:
+        raise InputError(f"{folder} holds the entry {holder!r}", "Choose another --name.")
+
+
+def _require_same_outputs(
+    folder: Path, system: System, examples: Sequence[Example], whole_split: Sequence[Example]
+) -> None:
     if folder.exists():
         saved = entries.read_outputs(folder, examples, whole_split)
         if entries.outputs_text(saved) != entries.outputs_text(system.responses):

@@ -13,7 +13,7 @@ from kbrr.specs.loading import load_task, validated
 from kbrr.specs.schema import Spec, TaskSpec
 from kbrr.storage import differences, read_versioned
 
-FORMAT = 1
+FORMAT = 2
 BOARD_FILE = "board.json"
 
 

@@ -2,8 +2,6 @@
 
 import gzip
 import json
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -14,22 +12,30 @@ import regex
 from pydantic import Field
 
 from kbrr.analysis.results import Estimate
+from kbrr.analysis.silence import EXAMPLES
 from kbrr.analysis.standings import Contender
 from kbrr.data.downloads import PINNED_ADDRESS, fetch_published
 from kbrr.data.outputs.formats import OutputReader
 from kbrr.data.outputs.joining import join
 from kbrr.errors import InputError, first_line
-from kbrr.leaderboard.boards import FORMAT
+from kbrr.leaderboard.boards import BOARD_FILE, FORMAT
+from kbrr.progress import printable
 from kbrr.records import Example, Response
+from kbrr.runs.manifest import migrated_signature
 from kbrr.runs.run import System, SystemRecord
 from kbrr.specs.loading import validated
 from kbrr.specs.schema import Spec
+from kbrr.specs.secrets import published
+from kbrr.specs.systems import curve_of
 from kbrr.storage import file_sha256, read_versioned, write_json
+from kbrr.text_files import read_text
 
 MANIFEST, SCORES, OUTPUTS, STATISTICS = "manifest.json", "scores.json", "outputs.jsonl.gz", "statistics.json.gz"
+_LONGEST_FOLDER_BYTES = 240
+_WINDOWS_DEVICE = regex.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?")
 
 
-class Manifest(Spec):
+class EntryManifest(Spec):
     format: int = FORMAT
     system: str
     description: str = ""
@@ -41,8 +47,15 @@ class Manifest(Spec):
     outputs_sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
 
     def system_with(self, responses: Sequence[Response]) -> System:
-        known = {"description": self.description, "seeds": self.seeds, "curve": self.curve}
-        return System(SystemRecord(signature=self.generation, missing="empty", **known), responses, self.system)
+        record = SystemRecord(
+            signature=self.generation if self.format > 1 else published(migrated_signature(self.generation)),
+            description=self.description,
+            seeds=self.seeds,
+            missing="empty",
+            curve=self.curve,
+            file_sha256=self.outputs_sha256,
+        )
+        return System(record, responses, self.system)
 
 
 class _Scores(Spec):
@@ -52,34 +65,36 @@ class _Scores(Spec):
 
 
 def folder_name(system: str) -> str:
-    return regex.sub(r"[^\w.+]+", "-", system.lower()).strip("-.")[:80] or "system"
+    """A name that can be a folder on any system, and is no file of the board's."""
+    if printable(system) != system or "\n" in system or not system.strip():
+        raise InputError(f"{system!r} cannot be an entry's name", "Give a printable one with --name.")
+    name = regex.sub(r"[^\w.+]+", "-", system.lower()).strip("-.")[:80] or "system"
+    name = name.encode()[:_LONGEST_FOLDER_BYTES].decode(errors="ignore").rstrip(".")
+    if name == BOARD_FILE or _WINDOWS_DEVICE.fullmatch(name) or system.endswith("(reference)"):
+        raise InputError(f"The name {system!r} is reserved", "Choose another with --name.")
+    return name
 
 
 def write_entry(folder: Path, name: str, contender: Contender, address: str | None) -> None:
-    """The folder appears whole or not at all."""
+    """Into a new folder. Of the system's settings, only those that are known to be safe are published."""
     record = contender.system.record
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as holder:
-        draft = Path(holder, "entry")
-        draft.mkdir()
-        if address is None:
-            _write_gzip(draft / OUTPUTS, outputs_text(contender.system.responses))
-        manifest = Manifest(
-            system=name,
-            description=record.description,
-            generation=record.signature,
-            seeds=record.seeds,
-            curve=record.curve,
-            address=address,
-            outputs_sha256=str(record.file_sha256) if address else file_sha256(draft / OUTPUTS),
-        )
-        write_json(draft / MANIFEST, manifest.model_dump(mode="json"))
-        metrics = {metric: asdict(estimate) for metric, estimate in contender.estimates.items()}
-        write_json(draft / SCORES, {"format": FORMAT, "responses": contender.counts, "metrics": metrics})
-        totals = {metric: rows.round(8).tolist() for metric, rows in contender.totals.items()}
-        _write_gzip(draft / STATISTICS, json.dumps(totals, separators=(",", ":")))
-        if folder.exists():
-            shutil.move(folder, Path(holder, "replaced"))
-        draft.rename(folder)
+    folder.mkdir()
+    if address is None:
+        _write_gzip(folder / OUTPUTS, outputs_text(contender.system.responses))
+    manifest = EntryManifest(
+        system=name,
+        description=record.description,
+        generation=published(record.signature),
+        seeds=record.seeds,
+        curve=curve_of(name, record.signature),
+        address=address,
+        outputs_sha256=str(record.file_sha256) if address else file_sha256(folder / OUTPUTS),
+    )
+    write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
+    metrics = {metric: asdict(estimate) for metric, estimate in contender.estimates.items()}
+    write_json(folder / SCORES, {"format": FORMAT, "responses": contender.counts, "metrics": metrics})
+    totals = {metric: rows.round(8).tolist() for metric, rows in contender.totals.items()}
+    _write_gzip(folder / STATISTICS, json.dumps(totals, separators=(",", ":")))
 
 
 def outputs_text(responses: Sequence[Response]) -> str:
@@ -90,11 +105,13 @@ def outputs_text(responses: Sequence[Response]) -> str:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> EntryManifest:
+    if links := [path for path in (folder, *folder.iterdir()) if path.is_symlink()]:
+        raise InputError(f"{links[0]} is a link, which could lead anywhere", "Add the entry again.")
     for name in (MANIFEST, SCORES, STATISTICS):
         if not (folder / name).is_file():
             raise InputError(f"{folder / name} is missing", "Add the entry again with `kbrr leaderboard add`.")
-    manifest = validated(Manifest, read_versioned(folder / MANIFEST, FORMAT), str(folder / MANIFEST))
+    manifest = validated(EntryManifest, read_versioned(folder / MANIFEST, FORMAT), str(folder / MANIFEST))
     if folder_name(manifest.system) != folder.name:
         raise InputError(f"{folder} holds the system {manifest.system!r}", f"Name it {folder_name(manifest.system)}.")
     return manifest
@@ -102,14 +119,18 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_entry(folder: Path, responses: Sequence[Response] = ()) -> Contender:
     """The entry as it claims to be. Only verification recomputes it."""
-    system = read_manifest(folder).system_with(responses)
+    manifest = read_manifest(folder)
     scores = validated(_Scores, read_versioned(folder / SCORES, FORMAT), str(folder / SCORES))
     try:
-        saved = json.loads(gzip.decompress((folder / STATISTICS).read_bytes()))
+        saved = json.loads(read_text(folder / STATISTICS))
         totals = {metric: np.array(rows, float) for metric, rows in saved.items()}
+        if manifest.format == 1:  # It counted neither silences nor examples.
+            totals = {metric: np.pad(rows, [(0, 0), (0, 2)]) for metric, rows in totals.items()}
+            for rows in totals.values():
+                rows[:, EXAMPLES] = 1
     except (OSError, EOFError, ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{folder / STATISTICS} is damaged ({first_line(error)})", "Add the entry again.") from error
-    return Contender(system, scores.metrics, totals, scores.responses)
+    return Contender(manifest.system_with(responses), scores.metrics, totals, scores.responses)
 
 
 def read_outputs(folder: Path, examples: Sequence[Example], whole_split: Sequence[Example]) -> list[Response]:

@@ -6,14 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
+from kbrr.analysis.silence import UNPRICED
 from kbrr.analysis.standings import Contender, contenders_of
 from kbrr.data.corpora import load_split
-from kbrr.errors import InputError
-from kbrr.leaderboard.boards import BOARD_FILE, board_folders, entry_folders, read_board
-from kbrr.leaderboard.entries import read_entry, read_outputs
+from kbrr.errors import InputError, first_few
+from kbrr.leaderboard.boards import BOARD_FILE, Board, board_folders, entry_folders, read_board
+from kbrr.leaderboard.entries import (
+    MANIFEST,
+    OUTPUTS,
+    SCORES,
+    STATISTICS,
+    EntryManifest,
+    read_entry,
+    read_manifest,
+    read_outputs,
+)
+from kbrr.leaderboard.rescoring import is_outdated
 from kbrr.metrics.names import is_neural
 from kbrr.runs.run import Run
 from kbrr.runs.scoring import Scorer
+from kbrr.specs.systems import curve_of
 
 LEXICAL = "lexical"
 _LEXICAL_TOLERANCE, _NEURAL_TOLERANCE = 1e-6, 0.01
@@ -58,29 +70,51 @@ def _verify_board(folder: Path, entries: Sequence[Path], only: Sequence[str] | N
             verdicts[str(entry)] = Verdict(str(entry), [], board.metrics, [error.cause])
     if claims:
         run = Run(board.setting, examples, {name: claim.system for name, claim in claims.items()}, metrics)
-        for name, true in contenders_of(Scorer(board.setting, examples, metrics).score(run)).items():
-            verdicts[name].problems += _false_claims(claims[name], true, board.metrics)
+        for name, true in contenders_of(Scorer(run).score(run)).items():
+            manifest = read_manifest(Path(name))
+            problems = [*_false_settings(Path(name), manifest), *_false_scores(claims[name], true, board, manifest)]
+            if problems and is_outdated(Path(name), claims[name]):
+                problems.append("its scores have an earlier definition, which `kbrr leaderboard rescore` updates")
+            verdicts[name].problems += problems
     return list(verdicts.values())
 
 
-def _false_claims(claimed: Contender, true: Contender, board_metrics: Sequence[str]) -> Iterator[str]:
-    if list(claimed.estimates) != list(board_metrics):
-        yield f"it has scores for {list(claimed.estimates)}, and the board's metrics are {list(board_metrics)}"
+def _false_settings(folder: Path, manifest: EntryManifest) -> Iterator[str]:
+    """How the outputs were made cannot be checked, but what is drawn from the settings can."""
+    expected = {MANIFEST, SCORES, STATISTICS} | (set() if manifest.address else {OUTPUTS})
+    if stray := sorted(path.name for path in folder.iterdir() if path.name not in expected and path.name[0] != "."):
+        yield f"it holds other files: {first_few(stray)}"
+    try:
+        curve = curve_of(manifest.system, manifest.generation)
+    except InputError as error:
+        yield error.cause
+        return
+    if manifest.curve != curve:
+        yield f"its curve is given as {manifest.curve}, and its settings give {curve}"
+
+
+def _false_scores(claimed: Contender, true: Contender, board: Board, manifest: EntryManifest) -> Iterator[str]:
+    if list(claimed.estimates) != board.metrics or not claimed.totals.keys() <= set(board.metrics):
+        yield f"it has scores for {list(claimed.estimates)}, and the board's metrics are {board.metrics}"
         return
     if claimed.counts != true.counts:
         yield f"it counts its responses as {dict(claimed.counts)}, and they are {dict(true.counts)}"
+    # Format 1 counted no silences. Where there are any, a board with the data ranks by new statistics.
+    unstated = ("coverage", "silent", "reason") if manifest.format == 1 else ()
     for metric, estimate in true.estimates.items():
         tolerance = _NEURAL_TOLERANCE if is_neural(metric) else _LEXICAL_TOLERANCE
         stated = asdict(claimed.estimates[metric])
         wrong = [
             name
             for name, value in asdict(estimate).items()
-            if name != "reason" and not _agree(stated[name], value, tolerance)
+            if name not in unstated and not _agree(stated[name], value, tolerance)
         ]
         if wrong:
             yield f"{metric}: its {wrong[0]} is given as {stated[wrong[0]]}, and is {getattr(estimate, wrong[0])}"
-        elif metric in true.totals:
-            saved, rows = claimed.totals.get(metric, np.empty(0)), true.totals[metric]
+        elif (metric in true.totals or metric in claimed.totals) and not (manifest.format == 1 and estimate.silent):
+            saved, rows = claimed.totals.get(metric, np.empty(0)), true.totals.get(metric, np.empty(0))
+            if manifest.format == 1:
+                saved, rows = saved[..., :UNPRICED], rows[..., :UNPRICED]
             if saved.shape != rows.shape or not np.allclose(saved, rows, rtol=tolerance / 100, atol=tolerance):
                 yield f"{metric}: its statistics by group, which decide the ranks, do not follow from its outputs"
 

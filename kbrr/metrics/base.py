@@ -1,16 +1,19 @@
 """What metrics share: averaging, and comparing a response with one side of its example."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Judgements, Metric, NoValue, Side
 from kbrr.records import Example
 
-Side = Literal["k", "tg", "src"]
 SIDES: dict[Side, str] = {"k": "knowledge", "tg": "reference", "src": "context"}
+LONG_REPLY_WORDS = 256
+"""A corpus score has no worst reply, as a longer one is always worse. A silence counts as one this long."""
 Targets = tuple[str, ...]
+
+# Counting n-grams takes about a hundred times the memory of its text.
+_CHARACTERS_AT_ONCE = 150_000
 
 
 def ratio(numerator: Floats, denominator: Floats, undefined: float = 0.0) -> Floats:
@@ -33,37 +36,56 @@ def each_pair(responses: Sequence[str], targets: Sequence[Targets]) -> tuple[lis
     return repeated, [text for own in targets for text in own], starts
 
 
-class MeanMetric:
-    """A mean of one value per response. Define `values`; NaN leaves a response out."""
+class MeanMetric(Metric):
+    """A mean of one value per response. Define `values`.
+
+    Example:
+        class Questions(kbrr.MeanMetric):
+            def values(self, examples, responses):
+                return [100 * ("?" in response) for response in responses]
+    """
 
     signature = "mean"
+    worst: float | None = None
+    """The worst possible value. Unless given, it is 0 if more is better and no value is negative."""
 
-    def values(self, examples: Sequence[Example], responses: Sequence[str]) -> Sequence[float] | Floats:
+    def values(self, examples: Sequence[Example], responses: Sequence[str]) -> Sequence[float | NoValue] | Floats:
+        """A number for each response, or `NoValue(reason)`. NaN and None have no value either."""
         raise NotImplementedError
 
+    def judge(self, examples: Sequence[Example], responses: Sequence[str]) -> Judgements:
+        return judgements_of(self.values(examples, responses))
+
     def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
-        return counted(np.asarray(self.values(examples, responses), dtype=float))
+        return self.judge(examples, responses).rows
 
     def score(self, totals: Floats) -> Floats:
         return mean_of(totals)
 
+    def worst_statistics(self, examples: Sequence[Example]) -> Floats | None:
+        return None if self.worst is None else counted(np.full(len(examples), self.worst))
 
-class SidedMetric:
+
+class SidedMetric(Metric):
     """A metric that takes a suffix. Responses with nothing to be compared with are left out."""
 
     sides: tuple[Side, ...] = ("k", "tg", "src")
     width = 2
+    worst = 0.0
 
     def __init__(self, side: Side, language: str = "en") -> None:
         self.side, self.language = side, language
 
-    def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
+    def judge(self, examples: Sequence[Example], responses: Sequence[str]) -> Judgements:
         targets = [targets_of(example, self.side) for example in examples]
-        kept = [place for place, own in enumerate(targets) if own]
         rows = np.full((len(responses), self.width), np.nan)
-        if kept:
-            rows[kept] = self.compare([responses[place] for place in kept], [targets[place] for place in kept])
-        return rows
+        for places in _portions(responses, targets):
+            rows[places] = self.compare([responses[place] for place in places], [targets[place] for place in places])
+        lacking = f"the example has no {SIDES[self.side]}"
+        return Judgements(rows, {place: lacking for place, own in enumerate(targets) if not own})
+
+    def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
+        return self.judge(examples, responses).rows
 
     def compare(self, responses: Sequence[str], targets: Sequence[Targets]) -> Floats:
         """By default, the mean over responses of the best `similarities` among each one's targets."""
@@ -75,6 +97,34 @@ class SidedMetric:
 
     def score(self, totals: Floats) -> Floats:
         return mean_of(totals)
+
+    def worst_statistics(self, examples: Sequence[Example]) -> Floats:
+        return counted(np.array([self.worst if targets_of(example, self.side) else np.nan for example in examples]))
+
+
+def _portions(responses: Sequence[str], targets: Sequence[Targets]) -> Iterator[list[int]]:
+    """The places of the responses that have a target, a bounded amount of text at a time."""
+    places: list[int] = []
+    size = 0
+    for place, (response, own) in enumerate(zip(responses, targets, strict=True)):
+        if not own:
+            continue
+        if not places or own != targets[places[-1]]:
+            if size > _CHARACTERS_AT_ONCE:
+                yield places
+                places, size = [], 0
+            size += sum(map(len, own))
+        places.append(place)
+        size += len(response)
+    if places:
+        yield places
+
+
+def judgements_of(values: Sequence[float | NoValue] | Floats) -> Judgements:
+    listed = list(values)
+    reasons = {place: value.reason for place, value in enumerate(listed) if isinstance(value, NoValue)}
+    numbers = [np.nan if place in reasons else value for place, value in enumerate(listed)]
+    return Judgements(counted(np.asarray(numbers, dtype=float)), reasons)
 
 
 def counted(values: Floats) -> Floats:

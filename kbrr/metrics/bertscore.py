@@ -9,14 +9,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbrr.errors import InputError
-from kbrr.metrics.base import Side, SidedMetric
+from kbrr.metrics.base import SidedMetric
 from kbrr.models.sources import resolve
+from kbrr.protocols import Side
 
 if TYPE_CHECKING:
     from kbrr.models.token_embeddings import Embedded, TokenEmbedder
 
 _ENGLISH_DEFAULT = ("distilbert/distilbert-base-uncased", 5)
 _OTHER_DEFAULT = ("google-bert/bert-base-multilingual-cased", 9)
+_MULTILINGUAL_BERT_LANGUAGES = (
+    "af an ar az ba be bg bn br bs ca ce cs cv cy da de el es et eu fa fi fr fy ga gl gu he hi hr ht hu hy id io is it "
+    "ja jv ka kk kn ko ky la lb lt lv mg mk ml mn mr ms my nb ne nl nn no oc pa pl pt ro ru sk sl sq sr su sv sw ta te "
+    "tg th tl tr tt uk ur uz vi vo yo zh"
+).split()
 _CHARACTERS_HELD = 400_000
 
 
@@ -34,7 +40,7 @@ class BertScore(SidedMetric):
         rescale: bool = False,
     ) -> None:
         super().__init__(side, language)
-        name, tuned = (model, None) if model else _ENGLISH_DEFAULT if language == "en" else _OTHER_DEFAULT
+        name, tuned = (model, None) if model else _default_model(language)
         self._source = resolve(name)
         config = self._source.config()
         depth = next(
@@ -46,6 +52,7 @@ class BertScore(SidedMetric):
         if not 0 <= self._layer <= depth:
             raise InputError(f"{name!r} has no layer {self._layer}", f"Choose one from 0 to {depth}.")
         self._baseline = _baseline(name, language, self._layer) if rescale else 0.0
+        self.worst = -100 * self._baseline / (1 - self._baseline)
         self.signature = f"model:{self._source.identity}|layer:{self._layer}|idf:no|rescale:{self._baseline or 'no'}"
 
     def similarities(self, responses: Sequence[str], targets: Sequence[str]) -> list[float]:
@@ -72,6 +79,17 @@ class BertScore(SidedMetric):
         from kbrr.models.token_embeddings import TokenEmbedder
 
         return TokenEmbedder(self._source, self._layer)
+
+
+def _default_model(language: str) -> tuple[str, int]:
+    if language == "en":
+        return _ENGLISH_DEFAULT
+    if language not in _MULTILINGUAL_BERT_LANGUAGES:
+        raise InputError(
+            f"BERTScore's default models do not know the language {language!r}",
+            "Name one that does, as in bertscore_k:model=FacebookAI/xlm-roberta-base",
+        )
+    return _OTHER_DEFAULT
 
 
 def _f1(response: "Embedded", target: "Embedded") -> float:

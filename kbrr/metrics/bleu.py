@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kbrr.metrics.base import SidedMetric, Targets, ratio
+from kbrr.metrics.base import LONG_REPLY_WORDS, SidedMetric, Targets, ratio
 from kbrr.metrics.ngrams import clipped_matches, distinct, ngram_totals, word_packer
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Side
+from kbrr.records import Example
 from kbrr.text.words import bleu_tokenizer_name, bleu_tokens
 
 
@@ -27,13 +28,10 @@ class Bleu(SidedMetric):
 
     orders = 4
 
-    @property
-    def width(self) -> int:  # type: ignore[override]
-        return 2 + 2 * self.orders
-
-    @property
-    def signature(self) -> str:
-        return f"order:{self.orders}|tok:{bleu_tokenizer_name(self.language)}|case:mixed|smooth:exp"
+    def __init__(self, side: Side, language: str = "en") -> None:
+        super().__init__(side, language)
+        self.width = 2 + 2 * self.orders
+        self.signature = f"order:{self.orders}|tok:{bleu_tokenizer_name(language)}|case:mixed|smooth:exp"
 
     def compare(self, responses: Sequence[str], targets: Sequence[Targets]) -> Floats:
         sets, places = distinct(targets)
@@ -56,6 +54,12 @@ class Bleu(SidedMetric):
     def score_each(self, rows: Floats) -> Floats:
         """Sentence BLEU, which passes over orders that the response is too short for."""
         return bleu_score(rows, effective_order=True)
+
+    def worst_statistics(self, examples: Sequence[Example]) -> Floats:
+        """As short as an empty reply for the brevity penalty, and as wrong as a long one for the precision."""
+        rows = self.statistics(examples, [""] * len(examples))
+        rows[:, -self.orders :] += LONG_REPLY_WORDS
+        return rows
 
 
 class Bleu1(Bleu):

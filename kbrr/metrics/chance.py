@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kbrr.metrics.base import Side, targets_of
+from kbrr.metrics.base import targets_of
+from kbrr.protocols import Side
 from kbrr.records import Example
 
 
@@ -22,8 +23,12 @@ def with_decoys(examples: Sequence[Example], side: Side) -> list[Example]:
     donors = {example.id: donor for pool in pools.values() for example, donor in _donors(pool, side)}
     nothing = Example("", "")
     if side == "k":
-        return [replace(example, knowledge=donors.get(example.id, nothing).knowledge) for example in examples]
+        return [_with_knowledge_of(example, donors.get(example.id, nothing)) for example in examples]
     return [replace(example, context=donors.get(example.id, nothing).context) for example in examples]
+
+
+def _with_knowledge_of(example: Example, donor: Example) -> Example:
+    return replace(example, knowledge=donor.knowledge, passages=donor.passages)
 
 
 def _donors(pool: Sequence[Example], side: Side) -> Iterator[tuple[Example, Example]]:

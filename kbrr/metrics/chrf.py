@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kbrr.metrics.base import SidedMetric, Targets, each_pair, ratio
+from kbrr.metrics.base import LONG_REPLY_WORDS, SidedMetric, Targets, each_pair, ratio
 from kbrr.metrics.ngrams import pack_characters, pair_counts, word_packer
 from kbrr.protocols import Floats
+from kbrr.records import Example
 
 _CHARACTER_ORDERS, _WORD_ORDERS, _BETA = 6, 2, 2
+_CHARACTERS_PER_WORD = 5
 _PUNCTUATION = frozenset(string.punctuation)
 
 
@@ -36,6 +38,13 @@ class Chrf(SidedMetric):
         precision = ratio(ratio(shared, own).sum(axis=-1), orders)
         recall = ratio(ratio(shared, wanted).sum(axis=-1), orders)
         return 100 * ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
+
+    def worst_statistics(self, examples: Sequence[Example]) -> Floats:
+        """Those of a long reply that matches nothing."""
+        rows = self.statistics(examples, [""] * len(examples))
+        rows[:, :_CHARACTER_ORDERS] += LONG_REPLY_WORDS * _CHARACTERS_PER_WORD
+        rows[:, _CHARACTER_ORDERS : _CHARACTER_ORDERS + _WORD_ORDERS] += LONG_REPLY_WORDS
+        return rows
 
 
 def _chrf_words(text: str) -> list[str]:

@@ -4,14 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from kbrr.protocols import SetMetric
 from kbrr.text.near_copies import SIMILARITY, have_near_copy
 from kbrr.text.words import word_tokenizer_name, words
 
 
-class Distinct1:
+class Distinct1(SetMetric):
     """Distinct words, as a share of all words."""
 
     order = 1
+    reads_masked = True
 
     def __init__(self, language: str = "en") -> None:
         self._language = language
@@ -31,10 +33,11 @@ class Distinct2(Distinct1):
     order = 2
 
 
-class Duplicates:
+class Duplicates(SetMetric):
     """Share of responses that have an exact copy among the others."""
 
     better = "lower"
+    reads_masked = True
     signature = "case:mixed|space:folded"
 
     def score_set(self, responses: Sequence[str]) -> float:
@@ -42,10 +45,11 @@ class Duplicates:
         return 100 * sum(count for count in copies.values() if count > 1) / len(responses)
 
 
-class NearDuplicates:
+class NearDuplicates(SetMetric):
     """Share of responses that have a near-copy among the others, names aside."""
 
     better = "lower"
+    reads_masked = True
 
     def __init__(self, language: str = "en") -> None:
         self._language = language

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kbrr.errors import InputError
-from kbrr.metrics.base import Side, SidedMetric
+from kbrr.metrics.base import SidedMetric
 from kbrr.metrics.claims import claims_in, has_a_new_number, premises_for
 from kbrr.metrics.overlap import Precision
 from kbrr.models.sources import ModelSource, resolve
+from kbrr.protocols import Side
 
 if TYPE_CHECKING:
     from kbrr.models.entailment import Entailment
@@ -26,7 +27,7 @@ class Faithfulness(SidedMetric):
 
     sides = ("k",)
     is_neural = True
-    needs = "a claim, or knowledge"
+    needs = "a claim"
 
     def __init__(self, side: Side, language: str = "en", model: str = DEFAULT_MODEL) -> None:
         super().__init__(side, language)
@@ -56,8 +57,6 @@ class Faithfulness(SidedMetric):
 
 class Attribution(Faithfulness):
     """Mean of faithfulness and word precision. A response that claims nothing gets 0 for the first."""
-
-    needs = "knowledge"
 
     def similarities(self, responses: Sequence[str], targets: Sequence[str]) -> list[float]:
         precisions = Precision(self.side, self.language).similarities(responses, targets)

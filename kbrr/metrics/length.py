@@ -12,6 +12,7 @@ class Length(MeanMetric):
     """Mean number of words."""
 
     better = None
+    reads_masked = True
 
     def __init__(self, language: str = "en") -> None:
         self._language = language

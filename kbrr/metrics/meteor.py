@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
-from kbrr.metrics.base import Side, SidedMetric
+from kbrr.metrics.base import SidedMetric
 from kbrr.metrics.wordnet import synonyms, wordnet_folder
+from kbrr.protocols import Side
 from kbrr.text.words import bleu_tokenizer_name, bleu_tokens, stem
 
 _ALPHA, _BETA, _GAMMA = 0.9, 3.0, 0.5
@@ -32,11 +33,8 @@ class Meteor(SidedMetric):
         self._english = language == "en"
         if self._english:
             wordnet_folder()
-
-    @property
-    def signature(self) -> str:
         matching = "exact+porter+wordnet-3.0" if self._english else "exact"
-        return f"tok:{bleu_tokenizer_name(self.language)}|case:lower|match:{matching}"
+        self.signature = f"tok:{bleu_tokenizer_name(language)}|case:lower|match:{matching}"
 
     def similarities(self, responses: Sequence[str], targets: Sequence[str]) -> list[float]:
         indexed = {text: _Target(self._tokens(text), self._english) for text in dict.fromkeys(targets)}

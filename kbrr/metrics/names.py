@@ -1,18 +1,25 @@
-"""Builds a metric from its name, which is also its command-line syntax: FAMILY[_SIDE][_chance][:KEY=VALUE]."""
+"""Reads a metric's name, which is also its command-line syntax: FAMILY[_SIDE][_chance][:KEY=VALUE]."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
+
+from frozendict import frozendict
 
 from kbrr.errors import InputError, unknown_name
-from kbrr.metrics.base import SIDES, Side
-from kbrr.metrics.chance import with_decoys
-from kbrr.protocols import Floats, Metric, SetMetric
-from kbrr.records import Example
+from kbrr.metrics.base import SIDES
+from kbrr.protocols import AnyMetric, Side, adopted
 from kbrr.specs import registry
 
-_CHANCE = "_chance"
-_CHANCE_NEEDS = {"k": "different knowledge in another group", "src": "a different context in their group"}
+CHANCE = "_chance"
+CHANCE_SIDES = ("k", "src")
+OwnMetrics = Mapping[str, Callable[..., Any]]
+"""Factories by family, for the metrics that a user gave as a file or an object."""
+NONE_OWN: OwnMetrics = frozendict()
+
+_SETTING_START = re.compile(r":(?=[A-Za-z_]\w*=)")
+_SUFFIX = re.compile(r"(.+?)(?:_(k|tg|src)(_chance)?)?")
 
 
 @dataclass(frozen=True)
@@ -20,43 +27,11 @@ class MetricName:
     family: str
     side: Side | None
     chance: bool
-    options: dict[str, str]
-
-
-@dataclass(frozen=True)
-class BoundMetric:
-    """A metric, with the examples as it is to see them."""
-
-    name: str
-    parsed: MetricName
-    implementation: Any
-    examples: Sequence[Example]
+    settings: dict[str, str]
 
     @property
-    def is_additive(self) -> bool:
-        return not hasattr(self.implementation, "score_set")
-
-    @property
-    def signature(self) -> str:
-        parsed = self.parsed
-        variant = parsed.family + (f"_{parsed.side}" if parsed.side else "") + _CHANCE * parsed.chance
-        return f"{variant}|{self.implementation.signature}"
-
-    @property
-    def better(self) -> Literal["higher", "lower"] | None:
-        return None if self.parsed.chance else getattr(self.implementation, "better", "higher")
-
-    @property
-    def needs(self) -> str:
-        """What the responses that were left out lack."""
-        side = self.parsed.side
-        if side is not None and self.parsed.chance:
-            return _CHANCE_NEEDS[side]
-        default = {"k": "knowledge", "tg": "a reference", "src": "a context", None: "text to score"}[side]
-        return getattr(self.implementation, "needs", default)
-
-    def score_each(self, rows: Floats) -> Floats:
-        return getattr(self.implementation, "score_each", self.implementation.score)(rows)
+    def variant(self) -> str:
+        return self.family + (f"_{self.side}" if self.side else "") + (CHANCE if self.chance else "")
 
 
 def split_names(names: str | Iterable[str]) -> list[str]:
@@ -67,72 +42,72 @@ def split_names(names: str | Iterable[str]) -> list[str]:
     return found
 
 
+def spelt_out(name: str) -> MetricName:
+    """What a name says by its form alone, whether or not such a metric is installed."""
+    head, *pairs = _SETTING_START.split(name)
+    match = _SUFFIX.fullmatch(head)
+    if match is None or (":" in head and ".py:" not in head):
+        raise InputError(f"Cannot read the metric {name!r}", "Write NAME:KEY=VALUE:KEY=VALUE, or FILE.py:Class.")
+    side = next((side for side in SIDES if side == match[2]), None)
+    return MetricName(match[1], side, bool(match[3]), dict(pair.split("=", 1) for pair in pairs))
+
+
+def parse(name: str, own: OwnMetrics = NONE_OWN) -> MetricName:
+    """The name of a metric that is at hand."""
+    parsed = spelt_out(name)
+    families = {*own, *registry.installed("metric")}
+    # A plugin's own name may end like a suffix.
+    if parsed.variant in families and not declared(parsed.variant, own).sides:
+        return MetricName(parsed.variant, None, False, parsed.settings)
+    has_side = parsed.family in families and parsed.side in declared(parsed.family, own).sides
+    if has_side and (parsed.side in CHANCE_SIDES or not parsed.chance):
+        return parsed
+    raise unknown_name("metric", parsed.variant, metric_names(own))
+
+
+def factory_of(family: str, own: OwnMetrics = NONE_OWN) -> Callable[..., Any]:
+    return own[family] if family in own else registry.load("metric", family)
+
+
+def declared(family: str, own: OwnMetrics = NONE_OWN) -> AnyMetric:
+    """What a metric's class says of it, without building one."""
+    return adopted(factory_of(family, own), AnyMetric)
+
+
 def with_chance_levels(names: Iterable[str]) -> list[str]:
     extended = []
     for name in names:
-        parsed, (head, colon, options) = parse(name), name.partition(":")
+        parsed = spelt_out(name)
         extended.append(name)
-        if parsed.side in _CHANCE_NEEDS and not parsed.chance:
-            extended.append(head + _CHANCE + colon + options)
+        if parsed.side in CHANCE_SIDES and not parsed.chance:
+            extended.append(name.replace(parsed.variant, parsed.variant + CHANCE, 1))
     return list(dict.fromkeys(extended))
 
 
-def parse(name: str) -> MetricName:
-    head, *pairs = name.split(":")
-    if not all("=" in pair for pair in pairs):
-        raise InputError(f"Cannot read the metric {name!r}", "Write settings as NAME:KEY=VALUE:KEY=VALUE.")
-    options = dict(pair.split("=", 1) for pair in pairs)
-    families = registry.installed("metric")
-    if head in families and not _sides(head):
-        return MetricName(head, None, False, options)
-    family, _, suffix = head.removesuffix(_CHANCE).rpartition("_")
-    chance = head.endswith(_CHANCE)
-    for side in _sides(family) if family in families else ():
-        if side == suffix and (not chance or side in _CHANCE_NEEDS):
-            return MetricName(family, side, chance, options)
-    raise unknown_name("metric", head, metric_names())
-
-
-def bind(name: str, examples: Sequence[Example], language: str, ascii_rouge: bool = False) -> BoundMetric:
-    parsed = parse(name)
-    if parsed.side is not None and parsed.chance:
-        examples = with_decoys(examples, parsed.side)
-    factory = registry.load("metric", parsed.family)
-    offered = {"side": parsed.side, "language": language, "examples": examples, "ascii_rouge": ascii_rouge}
-    implementation = registry.construct(factory, f"the metric {name}", parsed.options, **offered)
-    if not isinstance(implementation, Metric | SetMetric):
-        raise InputError(
-            f"The metric plugin {parsed.family!r} is not a metric",
-            "Give it `signature`, and either `statistics` and `score`, or `score_set`.",
-        )
-    return BoundMetric(name, parsed, implementation, examples)
-
-
 def is_neural(name: str) -> bool:
-    return getattr(registry.load("metric", parse(name).family), "is_neural", False)
+    return declared(parse(name).family).is_neural
 
 
 def describe(name: str) -> str:
-    parsed = parse(name)
-    summary = registry.summary(registry.load("metric", parsed.family)).rstrip(".")
+    try:
+        parsed = parse(name)
+    except InputError:
+        return "A metric that is not installed here."
+    summary = registry.summary(factory_of(parsed.family)).rstrip(".")
     against = {"k": "the knowledge", "tg": "the gold response", "src": "the review or dialogue"}
     return summary + (f", against {against[parsed.side]}" if parsed.side else "") + ", by chance" * parsed.chance + "."
 
 
-def metric_names() -> list[str]:
+def metric_names(own: OwnMetrics = NONE_OWN) -> list[str]:
     names = []
-    for family in registry.installed("metric"):
+    for family in (*registry.installed("metric"), *own):
         try:
-            names += [f"{family}_{side}" for side in _sides(family)] or [family]
+            names += [f"{family}_{side}" for side in declared(family, own).sides] or [family]
         except InputError:
             continue  # A broken plugin is reported when it is named or listed.
     return names
 
 
-def _sides(family: str) -> list[Side]:
-    return [side for side in SIDES if side in getattr(registry.load("metric", family), "sides", ())]
-
-
 def first_of_side(names: Iterable[str], side: str) -> str | None:
     """The metric that stands for informativeness (`k`) or for gold alignment (`tg`)."""
-    return next((name for name in names if parse(name).side == side and not parse(name).chance), None)
+    return next((name for name in names if spelt_out(name).side == side and not spelt_out(name).chance), None)

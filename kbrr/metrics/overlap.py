@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kbrr.metrics.base import SidedMetric, ratio
 from kbrr.metrics.ngrams import pair_counts, word_packer
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Side
 from kbrr.text.words import word_tokenizer_name, words
 
 
@@ -13,9 +13,9 @@ class F1(SidedMetric):
 
     order = 1
 
-    @property
-    def signature(self) -> str:
-        return f"tok:{word_tokenizer_name(self.language)}|case:lower"
+    def __init__(self, side: Side, language: str = "en") -> None:
+        super().__init__(side, language)
+        self.signature = f"tok:{word_tokenizer_name(language)}|case:lower"
 
     def tokens(self, text: str) -> list[str]:
         return words(text, self.language)

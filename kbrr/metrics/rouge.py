@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from rapidfuzz.distance import LCSseq
 
-from kbrr.metrics.base import Side, ratio
+from kbrr.metrics.base import ratio
 from kbrr.metrics.ngrams import word_packer
 from kbrr.metrics.overlap import F1
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Side
 from kbrr.text.words import stem
 
 
@@ -24,11 +24,8 @@ class Rouge1(F1):
     def __init__(self, side: Side, language: str = "en", ascii_rouge: bool = False) -> None:
         super().__init__(side, language)
         self._is_ascii = ascii_rouge
-
-    @property
-    def signature(self) -> str:
-        stemmer = "porter" if self.language == "en" else "no"
-        return f"{super().signature}|stem:{stemmer}" + "|letters:ascii" * self._is_ascii
+        self.signature += "|stem:porter" if language == "en" else "|stem:no"
+        self.signature += "|letters:ascii" if ascii_rouge else ""
 
     def tokens(self, text: str) -> list[str]:
         found = super().tokens(text.lower().encode("ascii", "replace").decode() if self._is_ascii else text)

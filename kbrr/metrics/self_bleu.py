@@ -7,15 +7,17 @@ import numpy as np
 
 from kbrr.metrics.bleu import bleu_score
 from kbrr.metrics.ngrams import Ints, Packed, count_pairs, ngram_totals, word_packer
+from kbrr.protocols import SetMetric
 from kbrr.text.words import bleu_tokenizer_name, bleu_tokens
 
 _ORDERS = 4
 
 
-class SelfBleu:
+class SelfBleu(SetMetric):
     """Corpus BLEU of each response against all the others."""
 
     better = "lower"
+    reads_masked = True
     sample: int | None = None
 
     def __init__(self, language: str = "en") -> None:

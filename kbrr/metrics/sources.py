@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from kbrr.metrics.base import mean_of
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Metric
 from kbrr.records import Example, Label
 from kbrr.tagging.taggers import DEFAULT_TAGGER, load_tagger
 
+_ENTITIES_IN_A_LONG_REPLY = 20
 
-class SourceDatabase:
+
+class SourceDatabase(Metric):
     """Share of entities that come from the given knowledge."""
 
     label: Label = "database"
@@ -29,6 +31,9 @@ class SourceDatabase:
 
     def score(self, totals: Floats) -> Floats:
         return mean_of(totals)
+
+    def worst_statistics(self, examples: Sequence[Example]) -> Floats:
+        return np.tile([0.0, _ENTITIES_IN_A_LONG_REPLY], (len(examples), 1))
 
 
 class SourceSpeaker(SourceDatabase):

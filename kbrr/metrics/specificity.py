@@ -17,6 +17,8 @@ class Specificity(MeanMetric):
     """TF-IDF cosine with the response's own context, less the mean with the others of its group."""
 
     needs = "a context, and another example in their group"
+    reads_masked = True
+    worst = -100.0
 
     def __init__(self, examples: Sequence[Example], language: str = "en") -> None:
         self._language = language

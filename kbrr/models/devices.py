@@ -1,21 +1,36 @@
 """Chooses the device, and fits batches to its memory."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import torch
 
-from kbrr.errors import KbrrError
+from kbrr.errors import InputError, KbrrError
+from kbrr.models.device_choice import chosen_device
 
 T = TypeVar("T")
 R = TypeVar("R")
 _CPU_WORKING_BYTES = 3 * 2**30
 _CPU_BATCH_TOKENS = 1024
 _BYTES_PER_SCORED_TOKEN = 2**19
+_OUT_OF_MEMORY = re.compile(
+    r"(?i)out[ _]?of[ _]?(?:device[ _]|host[ _])?(?:memory|resources)|(?:can't|cannot|could not|failed to) allocate"
+    r"|not enough memory|alloc(?:ation)?_failed|bad_alloc|invalid buffer size|resource[ _]exhausted"
+)
 
 
 def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    """The one that the user chose, or else a GPU if there is one."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if (name := chosen_device()) is None:
+        return accelerator or torch.device("cpu")
+    present = (
+        [f"{accelerator.type}:{number}" for number in range(torch.accelerator.device_count())] if accelerator else []
+    )
+    if name != "cpu" and not {name, f"{name}:0"} & set(present):
+        raise InputError(f"This machine has no device {name!r}", f"Choose from: {', '.join(['cpu', *present])}.")
+    return torch.device(name)
 
 
 def working_bytes(device: torch.device) -> int:
@@ -65,7 +80,7 @@ def in_batches(
         try:
             result = work(items[start:end])
         except (RuntimeError, MemoryError) as error:
-            if not _is_out_of_memory(error):
+            if not is_out_of_memory(error):
                 raise
             if end - start == 1:
                 raise KbrrError(
@@ -77,8 +92,6 @@ def in_batches(
         start = end
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    # Only CUDA has its own exception; the CPU and MPS allocators raise a plain RuntimeError.
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
-        phrase in str(error) for phrase in ("out of memory", "can't allocate memory")
-    )
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA's allocator has an exception of its own. Its libraries and the other backends say it in words."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))

@@ -11,6 +11,7 @@ from kbrr.models.onednn import use_onednn
 from kbrr.models.sources import ModelSource
 
 Precision = Literal["float32", "float64", "bfloat16"]
+_VOCABULARY_FILES = ("tokenizer.json", "spiece.model", "spm.model", "tokenizer.model", "vocab.txt", "vocab.json")
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -18,13 +19,23 @@ transformers.logging.disable_progress_bar()
 
 def load_tokenizer(source: ModelSource, **settings: Any) -> Any:
     """A tokenizer for which `</s>` and the like in a user's text are ordinary text."""
-    return _pretrained(transformers.AutoTokenizer, source.weights, **{"split_special_tokens": True} | settings)
+    model = source.weights
+    # Some models have no tokenizer_config.json. If their weights are here, it was asked for along with them.
+    is_at_hand = model.has_any(_VOCABULARY_FILES) and (model.has_any(["tokenizer_config.json"]) or model.has_weights())
+    settings = {"split_special_tokens": True, "local_files_only": is_at_hand} | settings
+    return _pretrained(transformers.AutoTokenizer, model, **settings)
 
 
-def load_trainable(auto_class: Any, source: ModelSource, **settings: Any) -> Any:
-    """The model in float32, with any adapter merged in."""
+def load_trainable(auto_class: Any, source: ModelSource, precision: Precision = "float32", **settings: Any) -> Any:
+    """The model, with any adapter merged in. That is done in float32, as its small changes would be rounded away."""
     model, report = _pretrained(
-        auto_class, source.weights, dtype=torch.float32, weights_only=True, output_loading_info=True, **settings
+        auto_class,
+        source.weights,
+        dtype=getattr(torch, "float32" if source.base else precision),
+        weights_only=True,
+        output_loading_info=True,
+        local_files_only=source.weights.has_weights(),
+        **settings,
     )
     model.missing_weights = sorted(name for name in report["missing_keys"] if "pooler" not in name)
     if source.base is None:
@@ -35,14 +46,17 @@ def load_trainable(auto_class: Any, source: ModelSource, **settings: Any) -> Any
 
 
 def load_for_inference(auto_class: Any, source: ModelSource, precision: Precision = "float32", **settings: Any) -> Any:
-    model = load_trainable(auto_class, source, **settings)
+    device = best_device()
+    model = load_trainable(auto_class, source, precision, **settings)
     if model.missing_weights:
         # transformers would fill the gap with random numbers, and every score would be noise.
         raise InputError(
             f"The model {source.location!r} has no weights for {model.missing_weights[0]}",
             "Name a model that was trained for this job.",
         )
-    model = model.eval().requires_grad_(False).to(device=best_device(), dtype=getattr(torch, precision))
+    if source.base:
+        model = model.to(getattr(torch, precision))
+    model = model.eval().requires_grad_(False).to(device)
     use_onednn(model)
     return model
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,26 @@ class ModelSource:
     def file(self, name: str) -> Path:
         return Path(self.location) / name if self.commit is None else _hub_file(self.location, name, self.commit)
 
+    def has_any(self, names: Iterable[str]) -> bool:
+        """Whether one of these files is on this machine."""
+        return any(map(self._cached, names))
+
+    def has_weights(self) -> bool:
+        index = self._cached("model.safetensors.index.json")
+        if index is None:
+            return self.has_any(["model.safetensors", "pytorch_model.bin"])
+        return all(self.has_any([name]) for name in set(_read_json(index, "weight_map")["weight_map"].values()))
+
+    def _cached(self, name: str) -> Path | None:
+        if self.commit is None:
+            return self.file(name) if self.file(name).exists() else None
+        import huggingface_hub as hub
+
+        found = hub.try_to_load_from_cache(self.location, name, revision=self.commit)
+        return Path(found) if isinstance(found, str) else None
+
     def config(self) -> dict[str, Any]:
-        return json.loads(self.weights.file("config.json").read_bytes())
+        return _read_json(self.weights.file("config.json"), "model_type")
 
 
 def resolve(name: str) -> ModelSource:
@@ -66,10 +85,20 @@ def _from_folder(folder: Path, remedy: str) -> ModelSource:
     digest = fingerprint([_content_hash(path, path.stat().st_mtime_ns) for path in model_files(folder)])
     if not adapter_config.exists():
         return ModelSource(str(folder.resolve()), None, f"files@{digest}")
-    adapter = json.loads(adapter_config.read_bytes())
+    adapter = _read_json(adapter_config, "base_model_name_or_path")
     revision = f"@{adapter['revision']}" if adapter.get("revision") else ""
     base = resolve(adapter["base_model_name_or_path"] + revision)
     return ModelSource(str(folder.resolve()), None, f"{base.identity}+adapter@{digest}", base)
+
+
+def _read_json(path: Path, needed: str) -> dict[str, Any]:
+    try:
+        content = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        content = {}
+    if needed not in content:
+        raise InputError(f"{path} is damaged: it gives no {needed}", "Save or download the model again.")
+    return content
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kbrr.progress import printable
 from kbrr.records import AttentionShares
 from kbrr.report.table import Appendix, Cell, Document, Line, Table, number
 
@@ -55,10 +56,10 @@ def attention_figure(systems: Mapping[str, AttentionShares]) -> "Figure":
             image = axes.imshow(shares[..., column], vmin=0, vmax=100, aspect="auto", origin="lower", cmap="viridis")
             axes.set_yticks([0, len(shares) - 1])
             axes.tick_params(labelsize=8)
-        row[0].set_ylabel(name[:40], rotation=0, ha="right", va="center", fontsize=9, parse_math=False)
+        row[0].set_ylabel(printable(name[:40]), rotation=0, ha="right", va="center", fontsize=9, parse_math=False)
     grid[0, 0].set_xlim(-0.5, max(shares.shape[1] for shares in shown.values()) - 0.5)
     for axes, segment in zip(grid[0], segments, strict=True):
-        axes.set_title(segment, fontsize=10, parse_math=False)
+        axes.set_title(printable(segment), fontsize=10, parse_math=False)
     figure.supxlabel("step (across) and layer (up)", fontsize=9)
     figure.colorbar(image, ax=grid, label="% of attention", aspect=30)
     return figure

@@ -1,5 +1,6 @@
 """Tables for `kbrr audit`."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -35,6 +36,8 @@ def audit_document(result: Mapping[str, Any]) -> Document:
         notes.append(
             f"No conclusion is drawn from {', '.join(noise)}: with alpha below {NOISE_BELOW}, the ratings are noise."
         )
+    if constant := [name for name, own in ratings.items() if not own["varies"]]:
+        notes.append(f"No conclusion is drawn from {', '.join(constant)}: the ratings do not vary between responses.")
     for name, own in ratings.items():
         if own["metrics"]:
             tables.append(
@@ -45,14 +48,19 @@ def audit_document(result: Mapping[str, Any]) -> Document:
             tables += _engagingness_tables(name, own["engagingness"]) if "engagingness" in own else []
     scored: Mapping[str, Any] = next((own["metrics"] for own in ratings.values() if own["metrics"]), {})
     if scored:
-        notes.append("± is the 95% interval, over groups.")
+        notes.append("± is the 95% interval, over groups. One that reaches the end of its scale is given in full.")
     if undefined := [f"{name} {own['undefined']:,}" for name, own in scored.items() if own.get("undefined")]:
         notes.append(f"Responses with no score, which get the worst: {', '.join(undefined)}.")
     return Document(tables, notes)
 
 
 def _cell(figure: Mapping[str, float | None] | None, digits: int = 3) -> Cell:
-    return Cell("") if figure is None else with_margin(figure["value"], figure["high"], digits=digits)
+    if figure is None:
+        return Cell("")
+    value, low, high = figure["value"], figure["low"], figure["high"]
+    if value is None or low is None or high is None or math.isclose(high - value, value - low, abs_tol=1e-9):
+        return with_margin(value, high, digits=digits)
+    return Cell(f"{number(value, digits=digits)} ({number(low, digits=2)} to {number(high, digits=2)})")
 
 
 def _metrics_table(title: str, metrics: Mapping[str, Any], baseline: str | None) -> Table:

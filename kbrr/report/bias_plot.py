@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kbrr.analysis.findings import Findings
 from kbrr.analysis.pairing import UNBIASED
 from kbrr.analysis.results import Comparison
+from kbrr.progress import printable
 from kbrr.runs.run import System
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Fi
         for place, (metric, is_effect) in enumerate(panels):
             axes = figure.add_subplot(down, across, row * across + place + 1)
             _draw(axes, findings.overall, lines, colours, metric, is_effect)
-            axes.set_xlabel(f"{family} bias" if family else "bias", parse_math=False)
+            axes.set_xlabel(f"{printable(family)} bias" if family else "bias", parse_math=False)
             handles |= dict(zip(lines, axes.lines, strict=True))
     _as_plain_text(
         figure.legend(handles.values(), handles, loc="outside upper center", ncols=len(labels), frameon=False)
@@ -80,6 +81,7 @@ def metric_figure(curves: Curves, comparison: Comparison, metric: str) -> "Figur
 
 def _as_plain_text(legend: Any) -> None:
     for text in legend.get_texts():
+        text.set_text(printable(text.get_text()))
         text.set_parse_math(False)
 
 
@@ -100,7 +102,7 @@ def _draw(
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.minorticks_off()
-    axes.set_title(f"Cohen's d on {metric}" if is_effect else metric, fontsize=10, parse_math=False)
+    axes.set_title(printable(f"Cohen's d on {metric}" if is_effect else metric), fontsize=10, parse_math=False)
     tidy(axes)
 
 

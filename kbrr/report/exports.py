@@ -10,6 +10,7 @@ from kbrr.analysis.comparing import finite
 from kbrr.analysis.findings import Findings, response_counts, token_counts
 from kbrr.analysis.results import Comparison
 from kbrr.analysis.samples import response_scores
+from kbrr.progress import printable
 from kbrr.report.notes import notes_on
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -48,7 +49,7 @@ def flat_rows(findings: Findings) -> list[dict[str, Any]]:
                 found = comparison.difference(system, metric)
                 row: dict[str, Any] = {"by": field, "slice": label} if slices else {}
                 row |= {"system": system, "metric": metric}
-                row |= {name: getattr(estimate, name) for name in ("value", "low", "high", "seed_sd", "n")}
+                row |= {name: getattr(estimate, name) for name in ("value", "low", "high", "seed_sd", "n", "coverage")}
                 row |= {column: found and getattr(found, name) for column, name in _DIFFERENCE_COLUMNS.items()}
                 equal = found and found.at_equal_length
                 rows.append(row | {"delta_at_equal_length": equal and equal.delta, "signature": estimate.signature})
@@ -56,18 +57,20 @@ def flat_rows(findings: Findings) -> list[dict[str, Any]]:
 
 
 def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n")
     writer.writeheader()
     for row in rows:
-        writer.writerow(
-            {
-                name: f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
-                for name, value in row.items()
-            }
-        )
+        writer.writerow({name: inert(value) for name, value in row.items()})
     return text.getvalue()
+
+
+def inert(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, and control characters are spelt out."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
 
 
 def per_response_rows(findings: Findings) -> Iterator[dict[str, Any]]:
@@ -80,7 +83,9 @@ def per_response_rows(findings: Findings) -> Iterator[dict[str, Any]]:
         for place, response in sorted(enumerate(system.responses), key=lambda item: given_order[item[1].id]):
             values = {each.name: finite(scores[each.name][place]) if each.is_additive else None for each in metrics}
             row = {"system": name, "id": response.id, "seed": response.seed}
-            yield row | values | {"response": response.text, "status": response.status}
+            row |= values | {"response": response.text, "status": response.status}
+            reasons = {metric: own[place] for metric, own in system.reasons.items() if place in own}
+            yield row | ({"reasons": reasons} if reasons else {})
 
 
 def _comparison(comparison: Comparison) -> dict[str, Any]:

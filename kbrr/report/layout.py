@@ -6,8 +6,9 @@ from typing import Literal
 
 from kbrr.analysis.findings import Findings
 from kbrr.analysis.results import Comparison, Difference
+from kbrr.errors import quantity
 from kbrr.report.notes import notes_on
-from kbrr.report.table import Cell, Document, Line, Table, number, probability, stars, with_margin
+from kbrr.report.table import Cell, Document, Line, Table, number, probability, score_cell, stars, with_margin
 
 Depth = Literal["scores", "differences", "details"]
 
@@ -28,26 +29,30 @@ def _title(findings: Findings) -> str:
     setting, systems = findings.scored.run.setting, findings.scored.systems.values()
     groups = len({example.group for example in findings.scored.examples})
     seeds = max(len(system.system.record.seeds) for system in systems)
-    size = f"{setting.examples:,} examples in {groups:,} groups" + (f", {seeds} seeds" if seeds > 1 else "")
+    size = f"{quantity(setting.examples, 'example')} in {quantity(groups, 'group')}"
+    size += f", {seeds} seeds" if seeds > 1 else ""
     return f"{setting.task} ({setting.split}): {size}" if setting.task else size
 
 
 def _marked(cell: Cell, difference: Difference | None) -> Cell:
     if difference is None:
         return cell
-    return replace(cell, stars=stars(difference.p_adjusted), is_length_effect=difference.at_equal_length is not None)
+    return replace(
+        cell, stars=stars(difference.p_adjusted), marks=("†" if difference.at_equal_length else "") + cell.marks
+    )
 
 
 def _scores(findings: Findings, title: str, slices: Mapping[str, Comparison], field: str = "") -> Table:
     scored = findings.scored
     metrics = list(next(iter(next(iter(slices.values())).estimates.values())))
-    with_median = [name for name in metrics if getattr(scored.metrics[name].implementation, "shows_median", False)]
+    with_median = [name for name in metrics if scored.metrics[name].record.shows_median]
     lines: list[Line] = []
     for label, comparison in slices.items():
         for place, (system, estimates) in enumerate(comparison.estimates.items()):
             cells = [Cell(f"{max(each.n for each in estimates.values()):,}")] if field else []
             for name, estimate in estimates.items():
-                cells.append(_marked(with_margin(estimate.value, estimate.high), comparison.difference(system, name)))
+                cell = score_cell(estimate, [own[name] for own in comparison.estimates.values()])
+                cells.append(_marked(cell, comparison.difference(system, name)))
                 cells += [Cell(number(estimate.median))] * (name in with_median)
             is_unranked = scored.systems[system].system.record.reference
             starts = bool(lines) and (place == 0 if field else is_unranked != lines[-1].is_unranked)

@@ -24,6 +24,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "*": "{*}",
     "±": r"$\pm$",
     "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
 }
 _LATEX_BRACKETS = {
     **{"block_start_string": "<%", "block_end_string": "%>", "variable_start_string": "<<"},

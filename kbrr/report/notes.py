@@ -1,12 +1,18 @@
 """What a reader must know to read the tables rightly."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 
-from kbrr.analysis.findings import Findings, response_counts, token_counts
-from kbrr.report.table import number
+import numpy as np
 
-_LENGTH_NOTES = 6
+from kbrr.analysis.findings import Findings, cut_prompts, response_counts, token_counts
+from kbrr.report.table import covers_less, number, percent
+from kbrr.runs.generation import SPENT_ON_REASONING
+from kbrr.runs.scoring import ScoredSystem
+from kbrr.stats.resampling import effective_groups, group_sizes
+from kbrr.text.cleaning import markup_in
+
+_LENGTH_NOTES, _REASONS_SHOWN = 6, 3
 _STATUS_NOTES = {
     "cut": "Cut at the length limit, and scored as they are",
     "empty": "Empty responses",
@@ -15,7 +21,7 @@ _STATUS_NOTES = {
 
 
 def notes_on(findings: Findings, with_signatures: bool = False) -> list[str]:
-    notes = [*_legend(findings), *_responses(findings), *_undefined(findings)]
+    notes = [*_legend(findings), *_responses(findings), *_doubts(findings), *_undefined(findings)]
     length_notes = list(_length_effects(findings))
     if not with_signatures and len(length_notes) > _LENGTH_NOTES:
         more = len(length_notes) - _LENGTH_NOTES
@@ -30,6 +36,9 @@ def notes_on(findings: Findings, with_signatures: bool = False) -> list[str]:
 def _legend(findings: Findings) -> Iterator[str]:
     if any(each.low is not None for own in findings.overall.estimates.values() for each in own.values()):
         yield "± is the 95% interval, over groups."
+        sizes = group_sizes(np.array([example.group for example in findings.scored.examples], object))
+        if effective_groups(sizes) < len(sizes):
+            yield f"The largest group has {sizes.max() / sizes.sum():.0%} of the examples, which widens the intervals."
     if baselines := list(dict.fromkeys(each.baseline for each in findings.overall.differences if each.p is not None)):
         against = baselines[0] if len(baselines) == 1 else "its baseline"
         yield f"Stars: differs from {against} at adjusted p < 0.05 (*), 0.01 (**), 0.001 (***)."
@@ -47,7 +56,7 @@ def _responses(findings: Findings) -> Iterator[str]:
             fate = "left out, in its comparisons too" if skipped else "scored as empty"
             yield (
                 f"{name}: coverage {own['answered']:,} of {own['answered'] + own['missing']:,} "
-                f"({min(100 * own['coverage'], 99.9):.1f}%). Missing responses are {fate}."
+                f"({percent(own['coverage'])}). Missing responses are {fate}."
             )
     tokens = {name: used for name, system in findings.scored.systems.items() if (used := token_counts(system))}
     if spent := [
@@ -59,15 +68,56 @@ def _responses(findings: Findings) -> Iterator[str]:
             yield f"{phrase}: {', '.join(found)}."
 
 
+def _doubts(findings: Findings) -> Iterator[str]:
+    def counted(phrase: str, count_of: Callable[[ScoredSystem], int], remedy: str = "") -> Iterator[str]:
+        counts = {name: count_of(system) for name, system in findings.scored.systems.items()}
+        if found := [f"{name} {count:,}" for name, count in counts.items() if count]:
+            yield f"{phrase}: {', '.join(found)}. {remedy}".strip()
+
+    yield from counted("Replies that only decline to answer", _evasive)
+    yield from counted("Replies that spent the token limit on reasoning", _spent_on_reasoning, "Raise max_tokens.")
+    yield from counted(
+        "By its token counts, the server cut prompts", cut_prompts, "Give the model a longer context window."
+    )
+    if not findings.scored.run.setting.scoring.keep_markup:
+        found = {name: _markup(system) for name, system in findings.scored.systems.items()}
+        for kind in ("reasoning", "control tokens", "citations"):
+            if counts := [f"{name} {own[kind]:,}" for name, own in found.items() if own[kind]]:
+                yield f"Replies scored without their {kind}: {', '.join(counts)}."
+    for each in findings.overall.differences:
+        if each.rests_on_silence:
+            yield (
+                f"{each.system} against {each.baseline}: the lead on {each.metric} is less sure once missing, empty "
+                "and evasive replies count as the worst, and the stars follow that."
+            )
+
+
+def _evasive(system: ScoredSystem) -> int:
+    return sum(
+        bool(text) and is_silent for text, is_silent in zip(system.texts, system.is_silent.tolist(), strict=True)
+    )
+
+
+def _spent_on_reasoning(system: ScoredSystem) -> int:
+    return sum(response.details.get("reason") == SPENT_ON_REASONING for response in system.responses)
+
+
+def _markup(system: ScoredSystem) -> Counter[str]:
+    return Counter(kind for each in system.responses for kind in markup_in(str(each.details.get("raw", each.text))))
+
+
 def _undefined(findings: Findings) -> Iterator[str]:
     reasons: dict[str, dict[str, None]] = defaultdict(dict)
     for name in findings.scored.run.metrics:
-        metric = findings.scored.metrics[name]
         estimates = {system: own[name] for system, own in findings.overall.estimates.items()}
-        if left_out := [
-            f"{system} {each.left_out:,}" for system, each in estimates.items() if each.left_out and each.n
-        ]:
-            yield f"{name} leaves out responses that lack {metric.needs}: {', '.join(left_out)}."
+        left_out: dict[str, list[str]] = defaultdict(list)
+        for system, scored in findings.scored.systems.items():
+            for reason, count in Counter(scored.reasons.get(name, {}).values()).most_common(_REASONS_SHOWN):
+                left_out[reason] += [f"{system} {count:,}"] if estimates[system].n else []
+        yield from (f"{name} has no value where {why}: {', '.join(own)}." for why, own in left_out.items() if own)
+        if any(covers_less(each, estimates.values()) and each.n for each in estimates.values()):
+            shares = ", ".join(f"{system} {percent(each.coverage or 0)}" for system, each in estimates.items())
+            yield f"‡ Coverage of {name}: {shares}. Two systems are compared where both have a value."
         for each in estimates.values():
             if each.reason:
                 reasons[f"{'No value' if each.value is None else 'No interval or test'}, as {each.reason}"][name] = None

@@ -5,7 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from kbrr.analysis.standings import Contender, Standings
-from kbrr.report.table import Cell, Document, Line, Table, number, with_margin
+from kbrr.errors import quantity
+from kbrr.report.table import Cell, Document, Line, Table, covers_less, number, percent, score_cell
 
 
 def title_of(standings: Standings) -> str:
@@ -23,9 +24,25 @@ def standings_notes(standings: Standings) -> list[str]:
         "over all pairs.",
         "± is the 95% interval, over groups. Reference rows are not ranked.",
     ]
-    lacking = {name: each.counts["missing"] for name, each in standings.contenders.items() if each.counts["missing"]}
-    if lacking:
-        notes.append(f"Missing replies count as empty: {', '.join(f'{name} {n:,.0f}' for name, n in lacking.items())}.")
+    contenders = standings.contenders
+    if lacking := [
+        f"{name} {each.counts['missing']:,.0f}" for name, each in contenders.items() if each.counts["missing"]
+    ]:
+        notes.append(f"Missing replies count as empty: {', '.join(lacking)}.")
+    for metric in standings.ranks:
+        counts = {name: each.estimates[metric].silent for name, each in contenders.items() if each.is_ranked}
+        if silent := [f"{name} {count:,}" for name, count in counts.items() if count]:
+            notes.append(
+                f"In the ranks by {metric}, replies that are missing, empty, evasive or without a value count as "
+                f"the worst: {', '.join(silent)}."
+            )
+    for metric in standings.metrics:
+        estimates = {name: each.estimates[metric] for name, each in contenders.items()}
+        partial = [name for name, each in estimates.items() if each.n and covers_less(each, estimates.values())]
+        if shares := [f"{name} {percent(estimates[name].coverage or 0)}" for name in partial]:
+            notes.append(f"‡ {metric} has a value for only some replies: {', '.join(shares)}.")
+    if outdated := [name for name, each in contenders.items() if each.is_outdated]:
+        notes.append(f"Scored by an earlier definition, and not ranked: {', '.join(outdated)}.")
     return notes
 
 
@@ -33,8 +50,9 @@ def score_cells(standings: Standings, contender: Contender) -> Iterator[tuple[st
     """Each column's name, cell and value."""
     for metric in standings.metrics:
         estimate = contender.estimates[metric]
-        yield metric, with_margin(estimate.value, estimate.high), estimate.value
-        if any(each.estimates[metric].median is not None for each in standings.contenders.values()):
+        rivals = [each.estimates[metric] for each in standings.contenders.values()]
+        yield metric, score_cell(estimate, rivals), estimate.value
+        if any(each.median is not None for each in rivals):
             yield f"{metric} median", Cell(number(estimate.median)), estimate.median
 
 
@@ -50,7 +68,7 @@ def standings_document(standings: Standings) -> Document:
         starts = bool(lines) and lines[-1].is_unranked == contender.is_ranked
         lines.append(Line((name,), cells, not contender.is_ranked, starts))
     columns = [*(f"rank by {metric}" for metric in standings.ranks), *score_columns(standings)]
-    title = f"{title_of(standings)}: {standings.setting.examples:,} examples"
+    title = f"{title_of(standings)}: {quantity(standings.setting.examples, 'example')}"
     return Document([Table(title, ("system",), columns, lines)], standings_notes(standings))
 
 
@@ -62,7 +80,8 @@ def standings_dict(standings: Standings) -> dict[str, Any]:
         },
         "comparisons": [asdict(each) for each in standings.differences],
         "ranks": standings.ranks,
-        "reference_rows": [name for name, each in contenders.items() if not each.is_ranked],
+        "reference_rows": [name for name, each in contenders.items() if each.system.record.reference],
+        "outdated": [name for name, each in contenders.items() if each.is_outdated],
         "responses": {name: each.counts for name, each in contenders.items()},
         "setting": standings.setting.model_dump(mode="json"),
     }

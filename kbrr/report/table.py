@@ -1,8 +1,10 @@
 """A table that any output format can show. Its texts are plain: each format escapes them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from kbrr.analysis.results import Estimate, star_count
 
 
 @dataclass(frozen=True)
@@ -11,7 +13,8 @@ class Cell:
     margin: str = ""
     """Half the width of the 95% interval."""
     stars: str = ""
-    is_length_effect: bool = False
+    marks: str = ""
+    """Footnote signs: † for a gain that goes with length, ‡ for a score on only some of the responses."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,24 @@ def probability(p: float | None) -> str:
 
 
 def stars(p: float | None) -> str:
-    return "" if p is None else "*" * sum(p < level for level in (0.05, 0.01, 0.001))
+    return "*" * star_count(p)
 
 
 def with_margin(value: float | None, high: float | None, sign: str = "", digits: int = 1) -> Cell:
     margin = "" if value is None or high is None else number(high - value, digits=digits)
     return Cell(number(value, sign, digits), margin)
+
+
+def score_cell(estimate: Estimate, rivals: Iterable[Estimate]) -> Cell:
+    """Marked where it rests on fewer of the responses than another system's score does."""
+    cell = with_margin(estimate.value, estimate.high)
+    return replace(cell, marks="‡") if covers_less(estimate, rivals) and estimate.value is not None else cell
+
+
+def covers_less(estimate: Estimate, rivals: Iterable[Estimate]) -> bool:
+    return estimate.coverage is not None and any(estimate.coverage < (each.coverage or 0) for each in rivals)
+
+
+def percent(share: float) -> str:
+    """Only the whole is 100%."""
+    return "100%" if share == 1 else f"{min(100 * share, 99.9):.1f}%"

@@ -78,7 +78,7 @@ def _column(table: Table, place: int) -> list[Text]:
                 printable(cell.text).rjust(text_width),
                 (f" ±{cell.margin}" if cell.margin else "", "dim"),
                 (cell.stars, "green"),
-                ("†" if cell.is_length_effect else "", "yellow"),
+                (cell.marks, "yellow"),
             )
             for cell in cells
         ),

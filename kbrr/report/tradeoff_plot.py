@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from kbrr.analysis.results import Estimate
+from kbrr.progress import printable
 from kbrr.report.bias_plot import PALETTE, tidy
 from kbrr.stats.ranks import pareto_front
 
@@ -45,8 +46,8 @@ def tradeoff_figure(
     inside = {name: (x, y) for name, (x, y) in known.items() if left <= x <= right and bottom <= y <= top}
     for name in inside.keys() & set(unranked):
         axes.plot(*inside[name], marker="D", markersize=5, color=PALETTE[-1], markerfacecolor="none")
-    axes.set_xlabel(f"informativeness ({across})", parse_math=False)
-    axes.set_ylabel(f"gold alignment ({up})", parse_math=False)
+    axes.set_xlabel(f"informativeness ({printable(across)})", parse_math=False)
+    axes.set_ylabel(f"gold alignment ({printable(up)})", parse_math=False)
     axes.legend(frameon=False, loc="lower right", fontsize=9)
     tidy(axes)
     _label(axes, dict(sorted(inside.items(), key=lambda item: item[1] not in front)))
@@ -70,7 +71,9 @@ def _label(axes: Any, points: Mapping[str, tuple[float, float]]) -> None:
         for rise, across, up in itertools.product(_RISES, (1, -1), (1, -1)):
             style = {"fontsize": 8.5, "ha": "left" if across > 0 else "right", "va": "center", "in_layout": False}
             offset = (5 * across, rise * up)
-            label = axes.annotate(name[:30], point, offset, textcoords="offset points", parse_math=False, **style)
+            label = axes.annotate(
+                printable(name[:30]), point, offset, textcoords="offset points", parse_math=False, **style
+            )
             box = label.get_window_extent()
             if not box.count_overlaps(taken) and axes.bbox.contains(*box.min) and axes.bbox.contains(*box.max):
                 placed.append(box)

@@ -20,6 +20,7 @@ def tuning_appendix(tuning: Tuning, setting: Setting) -> Appendix:
     notes = [
         f"Each family's choice has its best {goal.maximise} on {setting.split}"
         + (f", with {limits} of {UNBIASED}. A blank was not needed for the choice." if limits else "."),
+        "A reply that is empty, evasive or without a value counts here as the worst.",
         f"The best of all on {setting.split} is {tuning.best}.",
     ]
     data = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from kbrr.data.corpora import spread_sample
 from kbrr.errors import InputError
 from kbrr.progress import note
-from kbrr.records import AttentionShares, Example, Request
+from kbrr.records import AttentionShares, Example
 from kbrr.runs.generation import Job
 from kbrr.storage import read_versioned, write_json
 
@@ -29,10 +29,9 @@ def record_attention(jobs: Sequence[Job], examples: Sequence[Example], folder: P
     saved = read_attention(folder)
     for job in filter(_has_attention, jobs):
         requests = [
-            Request(example, system.name, 0, system.options)
-            for example in spread_sample(examples, _EXAMPLES)
-            for system in job.systems
-            if system.name not in saved
+            request
+            for request in job.requests(spread_sample(examples, _EXAMPLES))
+            if request.seed == 0 and request.system not in saved
         ]
         if requests:
             note(f"Recording attention for {len(requests):,} responses.")
@@ -49,4 +48,4 @@ def read_attention(folder: Path) -> dict[str, AttentionShares]:
 
 
 def _has_attention(job: Job) -> bool:
-    return getattr(job.generator, "records_attention", False)
+    return job.generator.records_attention

@@ -1,17 +1,20 @@
-"""Runs systems on a task: generates what its folder lacks, then scores."""
+"""Plans a run of systems on a task, which generates only what is not yet paid for."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kbrr.errors import InputError, KbrrError
+from kbrr.errors import InputError, KbrrError, quantity
+from kbrr.metrics.names import NONE_OWN, OwnMetrics
+from kbrr.models.chat.failures import RepeatedFailureError
+from kbrr.models.training_record import require_unseen
 from kbrr.progress import note, progress
 from kbrr.records import Example
 from kbrr.runs.attention import record_attention, require_attention
-from kbrr.runs.folder import RunFolder, default_path, open_folder
-from kbrr.runs.generation import Job, plan_jobs, signatures
-from kbrr.runs.run import Missing, Setting
-from kbrr.runs.scoring import ScoredRun, Scorer
+from kbrr.runs.folder import RunFolder
+from kbrr.runs.generation import Job, plan_jobs
+from kbrr.runs.life_cycle import Plan
+from kbrr.runs.reuse import paid_for
+from kbrr.runs.run import Missing, Run, Setting, System, SystemRecord
 from kbrr.runs.workers import Workers
 from kbrr.specs.schema import SystemSpec, TaskSpec
 from kbrr.specs.systems import load_systems, users_systems
@@ -47,8 +50,7 @@ def answerable(systems: Sequence[SystemSpec], examples: Sequence[Example]) -> li
     return [system for system in systems if has_gold or system.generator != "human"]
 
 
-@contextmanager
-def bench(
+def bench_plan(
     task: TaskSpec,
     systems: Sequence[SystemSpec],
     examples: Sequence[Example],
@@ -60,8 +62,8 @@ def bench(
     workers: Workers | None,
     missing: Missing = "error",
     attention: bool = False,
-) -> Iterator[ScoredRun]:
-    """Yield the scored run, while its folder is still held."""
+    own_metrics: OwnMetrics = NONE_OWN,
+) -> Plan:
     systems = answerable(systems, examples)
     jobs = plan_jobs(task, systems, seeds)
     if attention:
@@ -69,23 +71,23 @@ def bench(
     planned = {name: record for job in jobs for name, record in job.records().items()}
     records = {each.name: planned[each.name].model_copy(update={"missing": missing}) for each in systems}
     setting = Setting.of_task(task, split, examples)
-    for job in jobs:
-        if setting.split != task.corpus.train_split and hasattr(job.generator, "require_unseen"):
-            job.generator.require_unseen(examples)
-    scorer = Scorer(setting, examples, metrics, workers)
-    wanted = _profile_signatures(task, jobs) | signatures(records)
-    path = out or default_path(f"{task.name}-{setting.split}", setting, wanted)
-    with open_folder(path, setting, examples, wanted) as folder:
-        note(f"Run folder: {path}")
-        folder.record({name: record.model_copy(update={"seeds": []}) for name, record in records.items()})
+    if setting.split != task.corpus.train_split:
+        for checkpoint in {checkpoint for job in jobs for checkpoint in job.generator.checkpoints}:
+            require_unseen(Path(checkpoint), examples)
+
+    def fill(folder: RunFolder) -> None:
         for job in jobs:
+            own = {system.name: records[system.name] for system in job.systems}
+            if job.requests(examples, folder.is_answered) and not all(record.reference for record in own.values()):
+                _reuse(folder, own, is_named=out is not None)
             _generate(job, examples, folder, missing, workers)
-            folder.record({system.name: records[system.name] for system in job.systems})
+            folder.finish(own)
         if attention:
-            record_attention(jobs, examples, path)
-        scored = scorer.score(folder.run(examples, records, metrics), save_to=path)
-        folder.record({}, metrics)
-        yield scored
+            record_attention(jobs, examples, folder.path)
+
+    unanswered = {name: System(record, (), name) for name, record in records.items()}
+    run = Run(setting, examples, unanswered, metrics, own_metrics=own_metrics)
+    return Plan(run, fill, out, _profile_signatures(task, jobs))
 
 
 def _profile_signatures(task: TaskSpec, jobs: Sequence[Job]) -> dict[str, dict[str, object]]:
@@ -99,6 +101,15 @@ def _is_profile(system: SystemSpec, profiles: Sequence[SystemSpec]) -> bool:
     return system.model_copy(update={"settings": {}}) in profiles
 
 
+def _reuse(folder: RunFolder, records: Mapping[str, SystemRecord], is_named: bool) -> None:
+    before = len(folder.responses)
+    with folder.saving(is_paid_for=False) as save:
+        for response in paid_for(folder, records, is_named):
+            save(response)
+    if reused := len(folder.responses) - before:
+        note(f"Reusing {quantity(reused, 'response')} from other run folders.")
+
+
 def _generate(
     job: Job, examples: Sequence[Example], folder: RunFolder, missing: Missing, workers: Workers | None
 ) -> None:
@@ -106,15 +117,25 @@ def _generate(
     if not requests:
         return
     failures = []
-    with folder.saving() as save, progress(f"Generating with {job.systems[0].generator}", len(requests)) as advance:
-        for response in job.responses(requests, workers):
-            save(response)
-            advance(1)
-            if response.status == "failed":
-                failures.append(response)
+    with folder.saving() as save, progress(f"Generating with {job.name}", len(requests)) as advance:
+        try:
+            for response in job.responses(requests, workers):
+                save(response)
+                advance(1)
+                if response.status == "failed":
+                    failures.append(response)
+        except RepeatedFailureError:
+            # What failed before may well fail again, and the user has said how to go on without it.
+            if missing == "error" or not _only_retries_are_left(job, examples, folder):
+                raise
     if failures and missing == "error":
         reason = failures[0].details.get("reason", "no reason given")
         raise KbrrError(
             f"{len(failures):,} of {len(requests):,} requests failed ({reason})",
             "The others are saved. Repeat the command to ask again for these, or pass --missing empty or skip.",
         )
+
+
+def _only_retries_are_left(job: Job, examples: Sequence[Example], folder: RunFolder) -> bool:
+    never_asked = job.requests(examples, lambda *key: key in folder.responses)
+    return not never_asked and len(job.requests(examples, folder.is_answered)) < len(job.requests(examples))

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from kbrr.errors import InputError
 from kbrr.metrics.base import SIDES, targets_of
 from kbrr.metrics.names import parse
-from kbrr.progress import note
 from kbrr.records import Example, Response
 from kbrr.runs.bench import answerable, reference_rows
-from kbrr.runs.folder import default_path, open_folder
-from kbrr.runs.generation import plan_jobs, signatures
+from kbrr.runs.folder import RunFolder
+from kbrr.runs.generation import plan_jobs
+from kbrr.runs.life_cycle import Plan, carried_out
 from kbrr.runs.run import Missing, Run, Setting, System, SystemRecord
 from kbrr.runs.scoring import ScoredRun, Scorer, completed
 from kbrr.runs.workers import Workers
@@ -55,7 +54,7 @@ def task_run(
     rows = [row.model_copy(update={"name": f"{row.name} (reference)"}) if row.name in systems else row for row in rows]
     references = {}
     for job in plan_jobs(task, rows, seeds=1):
-        responses = list(job.responses(job.requests(examples, lambda *_: False)))
+        responses = list(job.responses(job.requests(examples)))
         for name, record in job.records().items():
             references[name] = System(record, [each for each in responses if each.system == name], name)
     return Run(Setting.of_task(task, split, examples), examples, {**systems, **references}, metrics or task.metrics)
@@ -88,21 +87,16 @@ def scored_outside(run: Run, out: Path | None, keep: bool, workers: Workers | No
     """Yield the scored run. It is saved in `out`, or with `keep` in a folder named after its settings."""
     for name, system in run.systems.items():
         completed(name, system, run.examples)
-    scorer = Scorer(run.setting, run.examples, run.metrics, workers)
     if out is None and not keep:
-        yield scorer.score(run)
+        yield Scorer(run, workers).score(run)
         return
-    records = {name: system.record for name, system in run.systems.items()}
-    stem = f"{run.setting.task}-{run.setting.split}" if run.setting.task else "scored"
-    path = out or default_path(stem, run.setting, signatures(records))
-    with open_folder(path, run.setting, run.examples, signatures(records)) as folder:
-        note(f"Run folder: {path}")
-        folder.record({name: record.model_copy(update={"seeds": []}) for name, record in records.items()})
-        with folder.saving() as save:
+
+    def fill(folder: RunFolder) -> None:
+        with folder.saving(is_paid_for=False) as save:
             for system in run.systems.values():
                 for response in system.responses:
                     save(response)
-        folder.record(records)
-        scored = scorer.score(replace(run, folders=[path]), save_to=path)
-        folder.record({}, run.metrics)
+        folder.finish({name: system.record for name, system in run.systems.items()})
+
+    with carried_out(Plan(run, fill, out), workers) as scored:
         yield scored

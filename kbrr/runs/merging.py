@@ -1,11 +1,11 @@
 """Merges runs on the same examples into one, so that their systems can be compared."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kbrr.errors import InputError, unknown_name
-from kbrr.runs.run import Run, System
+from kbrr.runs.run import Run, System, moved
 from kbrr.storage import differences, fingerprint_all
 
 
@@ -23,7 +23,7 @@ def merge(runs: Sequence[Run], only: Sequence[str] = ()) -> Run:
     seen = set()
     for run, label in zip(runs, labels, strict=True):
         origin = (run.setting.task or label) if len(tasks) > 1 else ""
-        for name, system in run.systems.items():
+        for name, system in _on_examples_of(runs[0], run).items():
             identity = (name, "" if system.record.reference else origin, _content(system))
             # Two runs of a task often repeat a system. Two files that are equal were still meant to be compared.
             if identity not in seen or not (system.record.reference or run.setting.task):
@@ -39,7 +39,26 @@ def merge(runs: Sequence[Run], only: Sequence[str] = ()) -> Run:
     if len(tasks) > 1:
         setting = setting.model_copy(update={"task": ", ".join(sorted(tasks))})
     ordered = dict(sorted(_selected(systems, only).items(), key=lambda item: item[1].record.reference))
-    return Run(setting, runs[0].examples, ordered, shared, [folder for run in runs for folder in run.folders])
+    folders = [folder for run in runs for folder in run.folders]
+    records = {name: record for run in runs for name, record in run.metric_records.items()}
+    own_metrics = {name: factory for run in runs for name, factory in run.own_metrics.items()}
+    return Run(setting, runs[0].examples, ordered, shared, folders, records, own_metrics)
+
+
+def _on_examples_of(first: Run, run: Run) -> Mapping[str, System]:
+    """Runs on the same texts may differ in their other columns, which a metric can read."""
+    if run is first:
+        return run.systems
+    sources, targets = ({example.id: example for example in each.examples} for each in (run, first))
+    differing = {key for key, example in sources.items() if example.digest() != targets[key].digest()}
+    systems = {}
+    for name, system in run.systems.items():
+        responses = [
+            moved(each, sources[each.id], targets[each.id]) if each.id in differing else each
+            for each in system.responses
+        ]
+        systems[name] = replace(system, responses=responses)
+    return systems
 
 
 def _selected(systems: dict[str, System], only: Sequence[str]) -> dict[str, System]:

@@ -20,6 +20,7 @@ from kbrr.errors import InputError, KbrrError, first_line
 from kbrr.locations import data_home
 from kbrr.models.sources import ModelSource, model_files
 from kbrr.runs.workers import Chunk, Holder, Result
+from kbrr.specs.code import FILE_MODULE_PREFIX
 
 _CPUS_PER_WORKER = 8
 _RETRIES = 5
@@ -51,8 +52,9 @@ class RayWorkers:
             return
         waiting = itertools.chain([first], waiting)
         ray, (task, slots) = self._ray, self._task
-        if (module := sys.modules.get(type(holder).__module__)) and module.__name__.startswith("_plugin_"):
-            ray.cloudpickle.register_pickle_by_value(module)  # The workers do not have that file.
+        for name, module in list(sys.modules.items()):
+            if name.startswith(FILE_MODULE_PREFIX):
+                ray.cloudpickle.register_pickle_by_value(module)  # The workers do not have that file.
         # In a list, the reference is passed as it is, and a worker fetches its object only the first time.
         shared = [ray.put(holder)]
         running: dict[Any, Chunk] = {}

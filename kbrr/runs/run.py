@@ -1,11 +1,13 @@
 """A run's contents, whether they came from a generator, a file or a folder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from kbrr.data.corpora import examples_fingerprint
+from kbrr.metrics.binding import MetricRecord
+from kbrr.metrics.names import OwnMetrics
 from kbrr.records import Example, Response
 from kbrr.specs.schema import Scoring, Spec, TaskSpec
 
@@ -75,3 +77,12 @@ class Run:
     metrics: Sequence[str]
     folders: Sequence[Path] = field(default_factory=tuple)
     """Where scores of these responses may already be saved."""
+    metric_records: Mapping[str, MetricRecord] = field(default_factory=dict)
+    """How those were made."""
+    own_metrics: OwnMetrics = field(default_factory=dict)
+
+
+def moved(response: Response, source: Example, target: Example) -> Response:
+    """The response as part of a run that has `target` for its example. It keeps the one that it came with."""
+    own = response.example or source
+    return replace(response, example=None if own.digest() == target.digest() else own)

@@ -1,43 +1,54 @@
-"""Computes every metric's statistics for every response of a run, once per distinct text."""
+"""Computes every metric's statistics for every response of a run, once per distinct example and text."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from kbrr.errors import InputError, KbrrError, first_few
+from kbrr.errors import InputError, first_few
 from kbrr.locations import cache_home
-from kbrr.metrics.names import BoundMetric, bind
+from kbrr.metrics.binding import BoundMetric, NotAtHandError, bind, bind_saved, checked
+from kbrr.metrics.names import parse
 from kbrr.metrics.ngrams import Ints
-from kbrr.progress import progress
-from kbrr.protocols import Floats, Metric, SetMetric
+from kbrr.progress import note, progress
+from kbrr.protocols import Floats, Judgements, Mask, Metric, SetMetric
 from kbrr.records import Example, Response
-from kbrr.runs.run import Run, Setting, System
+from kbrr.runs.run import Run, System
 from kbrr.runs.score_cache import ScoreCache, text_key
-from kbrr.runs.scored_texts import ScoredTexts
+from kbrr.runs.scored_texts import ScoredTexts, is_silence
 from kbrr.runs.workers import InProcess, Workers
 from kbrr.specs import registry
-from kbrr.storage import fingerprint
 
 LENGTH = "length"
-_RESPONSES_AT_ONCE = 2000
+_RESPONSES_AT_ONCE, _NEURAL_RESPONSES_AT_ONCE = 2000, 500
 
-_Chunk = tuple[list[bytes], list[Example], list[str]]
-"""Cache keys, and the examples and texts to score."""
+
+class _Chunk(NamedTuple):
+    keys: list[bytes]
+    examples: list[Example]
+    texts: list[str]
 
 
 @dataclass
 class ScoredSystem:
-    """`responses`, `places` (of their examples), `seeds` and each metric's `statistics` run in parallel."""
+    """`responses` runs in parallel with every array and list here, and with each metric's `statistics`."""
 
     system: System
     responses: list[Response]
     places: Ints
+    """Of their examples."""
     seeds: Ints
     missing: int
+    texts: list[str] = field(default_factory=list)
+    """As they are scored, before any masking."""
+    examples: list[Example] = field(default_factory=list)
+    is_silent: Mask = field(default_factory=lambda: np.zeros(0, bool))
     statistics: dict[str, Floats] = field(default_factory=dict)
+    reasons: dict[str, dict[int, str]] = field(default_factory=dict)
+    """By metric, why each response that has no value has none."""
     set_scores: dict[str, dict[int, float]] = field(default_factory=dict)
 
 
@@ -54,87 +65,143 @@ class ScoredRun:
 class Scorer:
     """Building one checks the metrics' names, data and models, before any long work."""
 
-    def __init__(
-        self, setting: Setting, examples: Sequence[Example], metrics: Sequence[str], workers: Workers | None = None
-    ) -> None:
+    def __init__(self, run: Run, workers: Workers | None = None) -> None:
         self._workers = workers or InProcess()
-        self._evaluation = setting.evaluation()
-        self._texts = ScoredTexts(setting.scoring)
-        self._examples = self._texts.examples(sorted(examples, key=lambda example: example.id))
-        self.metrics = {
-            name: bind(name, self._examples, setting.language, setting.scoring.ascii_rouge)
-            for name in (*metrics, LENGTH)
-        }
+        self._texts = ScoredTexts(run.setting.scoring)
+        self.examples = self._texts.examples(sorted(run.examples, key=lambda example: example.id))
+        bound = {name: self._bind(name, run) for name in (*run.metrics, LENGTH)}
+        self.metrics = {name: metric for name, metric in bound.items() if metric}
 
     def score(self, run: Run, save_to: Path | None = None) -> ScoredRun:
-        systems = {name: completed(name, system, self._examples) for name, system in run.systems.items()}
-        keys = {name: [text_key(each.id, each.text) for each in own.responses] for name, own in systems.items()}
-        distinct = {
-            key: (place, response.text)
-            for name, own in systems.items()
-            for key, place, response in zip(keys[name], own.places.tolist(), own.responses, strict=True)
-        }
+        """The run's systems on this scorer's examples and metrics."""
+        systems = {name: self._prepared(name, system) for name, system in run.systems.items()}
+        metrics, keys = {}, self._keys(systems, None)
+        changed: set[Path] = set()
         for name, metric in self.metrics.items():
-            code = [version("kbrr"), registry.plugin_version(metric.implementation)]
-            cache = ScoreCache(fingerprint([metric.signature, self._evaluation, code]), run.folders, save_to)
-            if metric.is_additive:
-                self._fill(cache, metric, {key: item for key, item in distinct.items() if key not in cache})
-                for system, own in systems.items():
-                    own.statistics[name] = cache.rows(keys[system])
-            else:
-                self._score_sets(cache, metric, list(systems.values()))
-        return ScoredRun(run, self._examples, self.metrics, systems)
+            cache = ScoreCache(metric.record.key, run.folders, save_to)
+            for folder in {path.parent for path in cache.changed} - changed:
+                note(f"Saved scores in {folder} were changed, so they are computed again.")
+                changed.add(folder)
+            try:
+                if metric.is_additive:
+                    own_keys = self._keys(systems, metric.examples) if metric.record.chance else keys
+                    self._score_each(cache, metric, systems, own_keys)
+                else:
+                    self._score_sets(cache, metric, systems, keys)
+                metrics[name] = metric
+            except NotAtHandError:
+                note(f"Leaving out {name}: it is not installed, and not all of its scores are saved.")
+        names = [name for name in run.metrics if name in metrics]
+        if run.metrics and not names:
+            raise InputError("None of these metrics can be shown", "Install their plugin, or name others: --metrics")
+        return ScoredRun(replace(run, metrics=names), self.examples, metrics, systems)
 
     def score_with_shared_cache(self, run: Run) -> ScoredRun:
         """For responses that have no run folder of their own."""
         cache = cache_home()
         return self.score(replace(run, folders=[cache]), save_to=cache)
 
-    def _fill(self, cache: ScoreCache, metric: BoundMetric, lacking: Mapping[bytes, tuple[int, str]]) -> None:
+    def _bind(self, name: str, run: Run) -> BoundMetric | None:
+        """A metric that a run folder names and that is not at hand is read from its saved scores."""
+        try:
+            parse(name, run.own_metrics)
+        except InputError:
+            if not run.folders:
+                raise
+            try:
+                return bind_saved(name, run.metric_records[name], self.examples)
+            except (KeyError, NotAtHandError):
+                note(f"Leaving out {name}: it is not installed, and its scores cannot be read without it.")
+                return None
+        return bind(name, self.examples, run.setting.language, run.setting.scoring, run.own_metrics)
+
+    def _prepared(self, name: str, system: System) -> ScoredSystem:
+        scored = completed(name, system, self.examples)
+        own = iter(self._texts.examples([each.example for each in scored.responses if each.example]))
+        for response, place in zip(scored.responses, scored.places.tolist(), strict=True):
+            scored.examples.append(next(own) if response.example else self.examples[place])
+            scored.texts.append(self._texts.reply(response.text))
+        scored.is_silent = np.array(list(map(is_silence, scored.examples, scored.texts)), bool)
+        return scored
+
+    def _keys(self, systems: Mapping[str, ScoredSystem], decoys: Sequence[Example] | None) -> dict[str, list[bytes]]:
+        digests: dict[int, str] = {}
+        keys = {}
+        for name, system in systems.items():
+            examples = _examples_of(system, decoys)
+            digests |= {id(example): example.digest() for example in examples if id(example) not in digests}
+            keys[name] = [text_key(digests[id(each)], text) for each, text in zip(examples, system.texts, strict=True)]
+        return keys
+
+    def _score_each(
+        self,
+        cache: ScoreCache,
+        metric: BoundMetric,
+        systems: Mapping[str, ScoredSystem],
+        keys: Mapping[str, list[bytes]],
+    ) -> None:
+        lacking: dict[bytes, tuple[Example, str]] = {}
+        for name, system in systems.items():
+            examples = _examples_of(system, metric.examples if metric.record.chance else None)
+            items = zip(keys[name], examples, system.texts, strict=True)
+            lacking |= {key: (example, text) for key, example, text in items if key not in cache}
+        with progress(f"Scoring {metric.name}", len(lacking)) as advance:
+            for chunk, judgements in self._judged(metric, self._chunks(metric, lacking)):
+                cache.add(chunk.keys, judgements)
+                advance(len(chunk.keys))
+        general = f"the response lacks {metric.record.needs}"
+        for name, system in systems.items():
+            rows = system.statistics[metric.name] = cache.rows(keys[name])
+            undefined = np.flatnonzero(np.isnan(rows).any(axis=1)).tolist()
+            system.reasons[metric.name] = {place: cache.reasons.get(keys[name][place], general) for place in undefined}
+
+    def _judged(self, metric: BoundMetric, chunks: Iterator[_Chunk]) -> Iterator[tuple[_Chunk, Judgements]]:
+        return self._workers.map(metric.implementation, functools.partial(_judge, metric.name), chunks)
+
+    def _chunks(self, metric: BoundMetric, lacking: Mapping[bytes, tuple[Example, str]]) -> Iterator[_Chunk]:
         # All responses to one group go together, so that its knowledge is prepared once.
-        keys = sorted(lacking, key=lambda key: (self._examples[lacking[key][0]].group, lacking[key][0]))
+        keys = sorted(lacking, key=lambda key: (lacking[key][0].group, lacking[key][0].id))
+        size = _NEURAL_RESPONSES_AT_ONCE if metric.implementation.is_neural else _RESPONSES_AT_ONCE
+        for start in range(0, len(keys), size):
+            own = keys[start : start + size]
+            examples, texts = zip(*(lacking[key] for key in own), strict=True)
+            yield _Chunk(own, list(examples), self._texts.masked(examples, texts, metric.reads_masked))
+
+    def _score_sets(
+        self,
+        cache: ScoreCache,
+        metric: BoundMetric,
+        systems: Mapping[str, ScoredSystem],
+        keys: Mapping[str, list[bytes]],
+    ) -> None:
+        sets = []
+        for name, system in systems.items():
+            for seed in np.unique(system.seeds).tolist():
+                places = np.flatnonzero(system.seeds == seed).tolist()
+                sets.append((system, seed, places, text_key(*(keys[name][place].hex() for place in places))))
 
         def chunks() -> Iterator[_Chunk]:
-            for start in range(0, len(keys), _RESPONSES_AT_ONCE):
-                own = keys[start : start + _RESPONSES_AT_ONCE]
-                places, texts = zip(*(lacking[key] for key in own), strict=True)
-                yield own, [metric.examples[place] for place in places], self._prepared(places, texts)
+            for system, _, places, key in sets:
+                if key not in cache:
+                    examples = [system.examples[place] for place in places]
+                    texts = [system.texts[place] for place in places]
+                    yield _Chunk([key], [], self._texts.masked(examples, texts, metric.reads_masked))
 
-        with progress(f"Scoring {metric.name}", len(keys)) as advance:
-            for (chunk, *_), rows in self._workers.map(metric.implementation, _statistics, chunks()):
-                if rows.ndim != 2 or len(rows) != len(chunk) or np.isinf(rows).any():
-                    raise KbrrError(
-                        f"The metric {metric.name} gave statistics of shape {rows.shape} for {len(chunk)} responses",
-                        "It must give one row of finite numbers, or of NaN, per response.",
-                    )
-                cache.add(chunk, rows)
-                advance(len(chunk))
-
-    def _score_sets(self, cache: ScoreCache, metric: BoundMetric, systems: Sequence[ScoredSystem]) -> None:
-        sets = []
-        for system in systems:
-            for seed in np.unique(system.seeds).tolist():
-                own = np.flatnonzero(system.seeds == seed).tolist()
-                ids, texts = zip(*((system.responses[n].id, system.responses[n].text) for n in own), strict=True)
-                sets.append((system, seed, text_key(*ids, *texts), system.places[own].tolist(), texts))
-        chunks: Iterator[_Chunk] = (
-            ([key], [], self._prepared(places, texts)) for *_, key, places, texts in sets if key not in cache
-        )
-        for (keys, *_), rows in self._workers.map(metric.implementation, _set_score, chunks):
-            cache.add(keys, rows)
-        for system, seed, key, *_ in sets:
+        for chunk, judgements in self._judged(metric, chunks()):
+            cache.add(chunk.keys, judgements)
+        for system, seed, _, key in sets:
             system.set_scores.setdefault(metric.name, {})[seed] = float(cache.rows([key])[0, 0])
 
-    def _prepared(self, places: Sequence[int], texts: Sequence[str]) -> list[str]:
-        return self._texts.responses([self._examples[place] for place in places], texts)
+
+def _examples_of(system: ScoredSystem, decoys: Sequence[Example] | None) -> Sequence[Example]:
+    return system.examples if decoys is None else [decoys[place] for place in system.places.tolist()]
 
 
-def _statistics(metric: Metric, chunk: _Chunk) -> Floats:
-    return np.asarray(metric.statistics(*chunk[1:]), float)
-
-
-def _set_score(metric: SetMetric, chunk: _Chunk) -> Floats:
-    return np.array([[metric.score_set(chunk[2])]], float)
+def _judge(name: str, metric: Metric | SetMetric, chunk: _Chunk) -> Judgements:
+    with registry.blaming(f"The metric {name}"):
+        if isinstance(metric, SetMetric):
+            return checked(Judgements(np.array([[metric.score_set(chunk.texts)]], float)), name, 1)
+        return checked(metric.judge(chunk.examples, chunk.texts), name, len(chunk.keys))
 
 
 def completed(name: str, system: System, examples: Sequence[Example]) -> ScoredSystem:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from kbrr.errors import InputError
+from kbrr.protocols import AnyMetric, adopted
 from kbrr.specs import registry
 from kbrr.specs.loading import load_system_file, load_task
 from kbrr.specs.systems import expanded
@@ -41,6 +42,6 @@ def _system(name: str) -> str:
 def _code(kind: registry.Kind, name: str) -> str:
     factory, package = registry.load(kind, name), registry.provider(registry.installed(kind)[name])
     parts = [registry.summary(factory)]
-    if sides := getattr(factory, "sides", ()):
+    if sides := adopted(factory, AnyMetric).sides:
         parts.append(f"As {', '.join(f'{name}_{side}' for side in sides)}.")
     return " ".join(parts + [f"(from {package})"] * (package != "kbrr")).strip()

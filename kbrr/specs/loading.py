@@ -70,7 +70,8 @@ def _read(kind: Literal["system", "task"], path: Path, children: tuple[Path, ...
         return content
     parent = _locate(kind, str(content.pop("extends")), path.parent)
     inherited = _read(kind, parent, (*children, path.resolve()))
-    for key in content.pop("without", []):
+    without = content.pop("without", [])
+    for key in without if isinstance(without, list) else [without]:
         _remove(inherited, str(key), path)
     return merged(inherited, content)
 

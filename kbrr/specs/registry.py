@@ -4,16 +4,15 @@ import contextlib
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from kbrr.errors import InputError, KbrrError, first_line, unknown_name
 from kbrr.progress import note
-from kbrr.storage import file_sha256
 
 Kind = Literal["corpus", "generator", "metric", "system", "tagger", "task"]
 _GROUPS: dict[Kind, str] = {
@@ -70,13 +69,23 @@ def spec_files(kind: Literal["system", "task"]) -> dict[str, Path]:
     return files
 
 
-def plugin_version(instance: object) -> dict[str, str]:
-    """A hash of a plugin's source file, so that what it made before an edit is not reused after it."""
-    module = type(instance).__module__
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if module.partition(".")[0] == "kbrr" or file is None or not Path(file).is_file():
-        return {}
-    return {"code": file_sha256(Path(file))[:16]}
+def asks_for(factory: Callable[..., Any], name: str) -> bool:
+    return name in inspect.signature(factory).parameters
+
+
+@contextlib.contextmanager
+def blaming(owner: str, advice: str = "") -> Iterator[None]:
+    """Whatever a plugin raises, `sys.exit` included, becomes an error that names it."""
+    try:
+        yield
+    except KbrrError:
+        raise
+    except (Exception, SystemExit) as error:
+        what = "called sys.exit" if isinstance(error, SystemExit) else "failed"
+        raise KbrrError(
+            f"{owner} {what} ({type(error).__name__}: {first_line(error)})",
+            f"{advice} Set KBRR_DEBUG=1 to see where.".strip(),
+        ) from error
 
 
 def summary(factory: object) -> str:
@@ -91,28 +100,38 @@ def describe(error: ValidationError) -> str:
 
 
 def construct(factory: Callable[..., Any], owner: str, settings: Mapping[str, Any], **offered: Any) -> Any:
-    """Call a factory with the user's settings, checked against its annotations, and what it asks for."""
-    parameters = inspect.signature(factory, eval_str=True).parameters
+    """Call a factory with the user's settings, checked against its annotations, and what it asks for.
+
+    A factory whose parameter `settings` is a pydantic model gets them all in that one object.
+    """
+    with blaming(f"Starting {owner}"):
+        parameters = inspect.signature(factory, eval_str=True).parameters
+        wanted = {name: value for name, value in offered.items() if name in parameters}
+        whole = parameters["settings"].annotation if "settings" in parameters else None
+        if isinstance(whole, type) and issubclass(whole, BaseModel):
+            checked = {"settings": _checked(whole, settings, owner)}
+        else:
+            own = [parameter for name, parameter in parameters.items() if name not in offered]
+            checked = dict(_checked(_model_of(own), settings, owner))
+        return factory(**checked, **wanted)
+
+
+def _model_of(parameters: Sequence[inspect.Parameter]) -> type[BaseModel]:
     fields: dict[str, Any] = {
-        name: (
+        parameter.name: (
             Any if parameter.annotation is parameter.empty else parameter.annotation,
             ... if parameter.default is parameter.empty else parameter.default,
         )
-        for name, parameter in parameters.items()
-        if name not in offered and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        for parameter in parameters
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }
     config = ConfigDict(extra="forbid", arbitrary_types_allowed=True, protected_namespaces=())
+    return create_model("Settings", __config__=config, **fields)
+
+
+def _checked(model: type[BaseModel], settings: Mapping[str, Any], owner: str) -> BaseModel:
     try:
-        checked = dict(create_model("Settings", __config__=config, **fields).model_validate(settings))
+        return model.model_validate(settings)
     except ValidationError as error:
-        raise InputError(
-            f"Bad setting for {owner}: {describe(error)}", f"Its settings are: {', '.join(fields) or 'none'}."
-        ) from error
-    try:
-        return factory(**checked, **{name: value for name, value in offered.items() if name in parameters})
-    except (KbrrError, OSError):
-        raise
-    except Exception as error:
-        raise KbrrError(
-            f"Cannot start {owner} ({type(error).__name__}: {first_line(error)})", "Set KBRR_DEBUG=1 to see where."
-        ) from error
+        known = ", ".join(model.model_fields) or "none"
+        raise InputError(f"Bad setting for {owner}: {describe(error)}", f"Its settings are: {known}.") from error

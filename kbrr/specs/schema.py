@@ -129,7 +129,11 @@ class Scoring(Spec):
     knowledge_tokens: dict[str, PositiveInt] = {}
     tokenizer: str = "facebook/bart-base"
     masking: str | None = None
-    """The entity model with which responses are masked. An import that was masked sets it."""
+    """The entity model with which responses are masked to meet the gold reply. An import that was masked sets it."""
+    mask_knowledge: bool = Field(default=False, exclude_if=lambda value: not value)
+    """Mask the knowledge too, and every response for every metric, as the thesis does. All numbers are then equal."""
+    keep_markup: bool = Field(default=False, exclude_if=lambda value: not value)
+    """Score reasoning, control tokens and citation markers as if they were the reply's words."""
     ascii_rouge: bool = Field(default=False, exclude_if=lambda value: not value)
     """Split words at every other letter, as rouge-score does, where a task's published scores did."""
 

@@ -1,18 +1,17 @@
 """Turns the names that a user gives into systems."""
 
-import importlib.util
 import itertools
 import re
-import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from kbrr.errors import InputError, first_line, unknown_name
+from kbrr.errors import InputError, unknown_name
 from kbrr.specs import registry
+from kbrr.specs.code import load_from_file
 from kbrr.specs.loading import load_system_file, merged, validated
-from kbrr.specs.schema import SystemSpec, TaskSpec
+from kbrr.specs.schema import Profile, SystemSpec, TaskSpec
 
 
 class CodeSystem(SystemSpec):
@@ -25,7 +24,10 @@ def users_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
     path, _, attribute = name.rpartition(":")
     if name.endswith(".py"):
         raise InputError(f"{name} names no class", f"Write {name}:ClassName")
-    return [_from_code(Path(path), attribute)] if path.endswith(".py") else load_systems(name, task)
+    if not path.endswith(".py"):
+        return load_systems(name, task)
+    factory = load_from_file(Path(path), attribute)
+    return [CodeSystem(name=attribute, generator=f"{Path(path).name}:{attribute}", factory=factory)]
 
 
 def load_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
@@ -70,19 +72,14 @@ def expanded(spec: SystemSpec) -> list[SystemSpec]:
     return systems
 
 
-def _from_code(path: Path, attribute: str) -> CodeSystem:
-    found = importlib.util.spec_from_file_location(f"_plugin_{path.stem}", path)
-    if not path.is_file() or found is None:
-        raise InputError(f"There is no file {path}", "Check the path.")
-    module = sys.modules[found.name] = importlib.util.module_from_spec(found)
-    sys.path.append(str(path.resolve().parent))  # As a script would, it finds its neighbours.
-    try:
-        # Compiled afresh: cached bytecode can outlive an edit made within the same second.
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{path} is broken ({type(error).__name__}: {first_line(error)})", "Repair it.") from error
-    if not callable(factory := getattr(module, attribute, None)):
-        raise unknown_name(
-            f"class in {path}", attribute, [name for name, each in vars(module).items() if isinstance(each, type)]
-        )
-    return CodeSystem(name=attribute, generator=f"{path.name}:{attribute}", factory=factory)
+def curve_of(name: str, signature: Mapping[str, Any]) -> tuple[str, float] | None:
+    """The family and strength of a profile that gives one bias to all its segments, and is `unbiased` at 1."""
+    profile = validated(Profile, signature.get("profile", {}), f"The profile of {name}")
+    strengths = set(profile.bias.values())
+    if len(strengths) != 1 or profile.share or profile.contrast or profile.select or profile.buckets:
+        return None
+    family, _, suffix = name.rpartition("-")
+    strength = strengths.pop()
+    if suffix == f"{strength:g}":
+        return family, strength
+    return None if profile.is_limited else ("+".join(profile.bias), strength)

@@ -12,6 +12,7 @@ Score = Callable[[Floats], Floats]
 MIN_GROUPS = 6
 """With fewer groups, even the most extreme swap has p above 0.05."""
 ROUNDING = 1e-9
+_DOMINANT_SHARE, _AMPLE_GROUPS = 0.3, 12
 _SWAPS_HELD = 4_000_000
 
 
@@ -19,6 +20,15 @@ def sum_by_group(rows: Floats, groups: np.ndarray) -> Floats:
     """One row of totals for each group that occurs, in the order of the groups' numbers."""
     _, places = np.unique(groups, return_inverse=True)
     return np.column_stack([np.bincount(places, column) for column in rows.T])
+
+
+def group_sizes(groups: np.ndarray) -> Floats:
+    return np.unique(groups, return_counts=True)[1].astype(float)
+
+
+def sum_by_example(rows: Floats, places: np.ndarray, count: int) -> Floats:
+    """One row of totals for each of `count` examples, whether or not it has any rows."""
+    return np.column_stack([np.bincount(places, column, count) for column in rows.T]).astype(float)
 
 
 def difference(first: Floats, second: Floats) -> Floats:
@@ -32,21 +42,30 @@ def paired(score: Score) -> Score:
     return lambda totals: difference(*map(score, np.split(totals, 2, axis=-1)))
 
 
-def jackknife_interval(groups: Floats, score: Score) -> tuple[float, float] | None:
-    """The 95% leave-one-group-out t interval around the score of all groups."""
+def jackknife_interval(groups: Floats, score: Score, sizes: Floats | None = None) -> tuple[float, float] | None:
+    """The 95% leave-one-group-out t interval around the score of all groups. Their `sizes` are equal unless given."""
     if len(groups) < MIN_GROUPS:
         return None
     total = groups.sum(axis=0)
-    return interval_around(float(score(total)), score(_settled(total - groups)))
+    return interval_around(float(score(total)), score(_settled(total - groups)), sizes)
 
 
-def interval_around(value: float, leave_one_out: Floats) -> tuple[float, float] | None:
+def interval_around(value: float, leave_one_out: Floats, sizes: Floats | None = None) -> tuple[float, float] | None:
     count = len(leave_one_out)
-    half_width = float(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * leave_one_out.var()))
+    freedom = max(1, (count if sizes is None else effective_groups(sizes)) - 1)
+    half_width = float(stdtrit(freedom, 0.975) * np.sqrt((count - 1) * leave_one_out.var()))
     if not np.isfinite(half_width):
         return None
     half_width = 0.0 if half_width <= ROUNDING else half_width
     return value - half_width, value + half_width
+
+
+def effective_groups(sizes: Floats) -> float:
+    """Their number, unless one or a few dominate. The variance then rests on those, and Kish's count is taken."""
+    shares = sizes / sizes.sum()
+    kish = float(1 / (shares**2).sum())
+    is_dominated = shares.max() >= _DOMINANT_SHARE or kish < min(len(sizes) / 2, _AMPLE_GROUPS)
+    return kish if is_dominated else len(sizes)
 
 
 def draws_for(comparisons: int) -> int:

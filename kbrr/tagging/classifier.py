@@ -6,11 +6,12 @@ from typing import Any
 
 from kbrr.errors import InputError
 from kbrr.models.sources import resolve
+from kbrr.protocols import Tagger
 from kbrr.records import Entity, Example
 from kbrr.tagging.bio import TAGS, Window, entities_of, windows_of
 
 
-class ClassifierTagger:
+class ClassifierTagger(Tagger):
     """A model from `kbrr train tagger`. Name its folder as the tagger."""
 
     def __init__(self, model: str = "trained:tagger") -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from kbrr.errors import InputError
 from kbrr.models.sources import resolve
 from kbrr.progress import note
+from kbrr.protocols import Tagger
 from kbrr.records import Entity, Example, Label
 from kbrr.tagging import english, japanese
 from kbrr.tagging.chunks import Chunk, Word
@@ -15,14 +16,13 @@ from kbrr.text.language import identify
 if TYPE_CHECKING:
     from kbrr.tagging.paraphrase import WordMeanings
 
-_VERSION = 1
 _LANGUAGES = {"en": english, "ja": japanese}
 _PARAPHRASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _WORDS_THAT_ARE_NO_CHANCE = 2
 _SHARE_THAT_CARRIES_THE_REST = 0.6
 
 
-class MatchingTagger:
+class MatchingTagger(Tagger):
     """Matches entities with the knowledge across inflection, paraphrase, numbers and width. English and Japanese."""
 
     def __init__(self, language: str = "en") -> None:
@@ -30,7 +30,7 @@ class MatchingTagger:
             raise _unsupported(language)
         self._language, self._grammar = language, _LANGUAGES[language]
         self._source = resolve(_PARAPHRASE_MODEL) if language == "en" else None
-        self.signature = f"matching-{_VERSION}:{language}" + (f"+{self._source.identity}" if self._source else "")
+        self.signature = f"matching-1:{language}" + (f"+{self._source.identity}" if self._source else "")
 
     def tag(self, examples: Sequence[Example], responses: Sequence[str]) -> list[list[Entity]]:
         foreign = self._foreign(responses)

@@ -13,13 +13,23 @@ _WORDS_TO_TELL_ONE = 8
 _ENGLISH_WORDS = frozenset(
     {"the", "and", "with", "very", "for", "were", "this", "good", "nice", "stay", "room", "staff"}
 )
+_ENGLISH_FUNCTION_WORDS = frozenset("the and of to is are was you we it that with for this have has not in a".split())
+# Of languages that are often written in plain ASCII. None is a common English word.
+_OTHER_FUNCTION_WORDS = frozenset(
+    "und der das ist nicht wir sehr ein eine mit sie auf zu het een niet wij zijn voor ook uw wel le les une est "
+    "nous vous avec pour que el los las una muy para por del es che il della sono molto uma muito yang dengan untuk "
+    "tidak kami anda ini itu och att ikke er og ang mga ng".split()
+)
+_FUNCTION_WORDS_TO_TELL = 3
 
 
 def detect_language(texts: Iterable[str]) -> str:
-    """An ISO 639-1 code. Text in plain ASCII, or too short to tell, counts as English."""
+    """An ISO 639-1 code. Text that is too short to tell counts as English."""
     distinct = sorted(set(texts))
     step = sum(map(len, distinct)) // _CHARACTERS_READ + 1
     text = " ".join(distinct[::step])[: 2 * _CHARACTERS_READ]
+    if _has_foreign_function_words(text) and 2 * _count(r"\p{Latin}", text) >= _count(r"\p{L}", text):
+        return identify(text)
     if text.isascii():
         return "en"
     letters, latin = _count(r"\p{L}", text), _count(r"\p{Latin}", text)
@@ -41,6 +51,20 @@ def language_of_one(text: str) -> str:
     if is_latin and (len(found) < _WORDS_TO_TELL_ONE or len(_ENGLISH_WORDS.intersection(found)) > 1):
         return "en"
     return identify(text)
+
+
+def is_plainly_not_english(text: str) -> bool:
+    """For one reply, where a few foreign names or a doubtful guess must not count."""
+    if not text.isascii() and 2 * _count(r"\p{Latin}", text) < _count(r"\p{L}", text):
+        return True
+    return _has_foreign_function_words(text) and identify(text) != "en"
+
+
+def _has_foreign_function_words(text: str) -> bool:
+    found = text.lower().split()
+    if len(_OTHER_FUNCTION_WORDS.intersection(found)) < _FUNCTION_WORDS_TO_TELL:
+        return False
+    return sum(word in _OTHER_FUNCTION_WORDS for word in found) > sum(word in _ENGLISH_FUNCTION_WORDS for word in found)
 
 
 def identify(text: str) -> str:

@@ -8,7 +8,7 @@ _BOUNDARY = regex.compile(
     (?<= [.!?] ["'”’)\]]? ) (?<! \b (?: {_ABBREVIATIONS} | [A-HJ-Zcv] | \p{{L}}\.\p{{L}} ) \. )
     (?! (?<= \bNo\. ) \s+ \d ) \s+
     | (?<= [。！？] ) (?! [。！？」』）] ) \s*
-    | \s* \n \s*
+    | (?<! [^\S\n] ) \s* \n \s*
     """,
     regex.VERBOSE,
 )

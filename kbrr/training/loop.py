@@ -1,9 +1,10 @@
 """The training loop that every kind of model shares: resumable, and never over another job's folder."""
 
 import math
+import os
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -12,14 +13,16 @@ from typing import Any
 import torch
 import transformers
 from accelerate import PartialState
+from accelerate.utils import release_memory
 from transformers import EarlyStoppingCallback, Trainer, TrainerCallback, TrainingArguments
 
-from kbrr.errors import InputError
-from kbrr.models.devices import best_device, has_fast_bfloat16
+from kbrr.errors import InputError, KbrrError, quantity
+from kbrr.models.devices import best_device, has_fast_bfloat16, is_out_of_memory
 from kbrr.models.sources import CARD_FILE, CARD_FORMAT, ModelSource
 from kbrr.progress import note, progress
 from kbrr.specs.schema import Recipe
 from kbrr.storage import differences, exclusive, read_versioned, write_json
+from kbrr.training.batch_shapes import BatchShape, batch_shapes
 
 SECONDS_BETWEEN_CHECKPOINTS = 300.0
 IGNORED_LABEL = -100
@@ -35,7 +38,10 @@ class Job:
         self.settings = {**settings, "recipe": recipe.model_dump(mode="json", exclude={"base"}, exclude_none=True)}
         self._work = out / _WORK
         self._bfloat16 = recipe.precision == "auto" and has_fast_bfloat16(best_device())
+        if best_device().index is not None:
+            os.environ["ACCELERATE_TORCH_DEVICE"] = str(best_device())
         self._is_main = PartialState(cpu=best_device().type == "cpu").is_main_process
+        self._shapes = batch_shapes(recipe, PartialState().num_processes)
 
     @contextmanager
     def claimed(self) -> Iterator[bool]:
@@ -48,12 +54,11 @@ class Job:
             finished = (self.out / CARD_FILE).exists()
             if finished:
                 note(f"{self.out} is already trained with these settings.")
-            transformers.set_seed(self.recipe.seed)
             yield not finished
 
     def train(
         self,
-        model: Any,
+        load_model: Callable[[], Any],
         tokenizer: Any,
         base: ModelSource,
         data: tuple[Any, Any],
@@ -66,29 +71,36 @@ class Job:
         `measure` scores the predicted labels of the validation set. Its `micro_f1` then decides early stopping.
         """
         patience = self.recipe.patience if data[1] else None
-        model = self._prepared(model, base)
-        with progress("Training", self._steps(len(data[0]))) as advance:
-            trainer = trainer_class(
-                model,
-                self._arguments(None if patience is None else "micro_f1" if measure else "loss"),
-                data_collator=collate,
-                train_dataset=data[0],
-                eval_dataset=data[1],
-                callbacks=[_Checkpoints(advance), *([EarlyStoppingCallback(patience)] if patience else [])],
-                compute_metrics=(lambda result: measure(result.predictions.tolist())) if measure else None,
-                preprocess_logits_for_metrics=(lambda logits, _: logits.argmax(dim=-1)) if measure else None,
-            )
-            # BART takes the Trainer's token count and ignores it, which would scale its loss by the batch's parts.
-            trainer.model_accepts_loss_kwargs = False
-            trainer.remove_callback(transformers.PrinterCallback)
-            trainer.train(resume_from_checkpoint=self._last_checkpoint())
+        stop_by = None if patience is None else "micro_f1" if measure else "loss"
+
+        def trained(shape: BatchShape) -> Any:
+            transformers.set_seed(self.recipe.seed)
+            with progress("Training", self._steps(len(data[0]))) as advance:
+                trainer = trainer_class(
+                    self._prepared(load_model(), base),
+                    self._arguments(shape, stop_by),
+                    data_collator=collate,
+                    train_dataset=data[0],
+                    eval_dataset=data[1],
+                    callbacks=[_Checkpoints(advance), *([EarlyStoppingCallback(patience)] if patience else [])],
+                    compute_metrics=(lambda result: measure(result.predictions.tolist())) if measure else None,
+                    preprocess_logits_for_metrics=(lambda logits, _: logits.argmax(dim=-1)) if measure else None,
+                )
+                # BART takes the Trainer's token count and ignores it, which would scale its loss by the batch's parts.
+                trainer.model_accepts_loss_kwargs = False
+                trainer.remove_callback(transformers.PrinterCallback)
+                trainer.train(resume_from_checkpoint=self._last_checkpoint())
+            return trainer
+
+        trainer = _in_the_largest_that_fits(self._shapes, trained)
         trainer.remove_callback(EarlyStoppingCallback)
         validation = trainer.evaluate(metric_key_prefix="valid") if data[1] else {}
         if self._is_main:
             losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
             results = {
                 "steps": trainer.state.global_step,
-                "batch_size_per_device": trainer.state.train_batch_size,
+                "batch_size_per_device": trainer.args.train_batch_size,
+                "accumulation": trainer.args.gradient_accumulation_steps,
                 "bfloat16": self._bfloat16,
                 "last_training_loss": losses[-1] if losses else None,
                 **{name: value for name, value in validation.items() if not name.endswith(("_runtime", "_second"))},
@@ -136,17 +148,15 @@ class Job:
         per_step = self.recipe.batch_size * self.recipe.accumulation
         return math.ceil(self.recipe.epochs * math.ceil(examples / per_step))
 
-    def _arguments(self, stop_by: str | None) -> TrainingArguments:
+    def _arguments(self, shape: BatchShape, stop_by: str | None) -> TrainingArguments:
         recipe = self.recipe
-        # The recipe's batch is the whole batch, however many processes share it.
-        per_device = math.ceil(recipe.batch_size / PartialState().num_processes)
-        return TrainingArguments(
+        arguments = TrainingArguments(
             output_dir=str(self._work),
             learning_rate=recipe.learning_rate,
             num_train_epochs=recipe.epochs,
-            per_device_train_batch_size=per_device,
-            per_device_eval_batch_size=per_device,
-            gradient_accumulation_steps=recipe.accumulation,
+            per_device_train_batch_size=shape.per_device,
+            per_device_eval_batch_size=shape.per_device,
+            gradient_accumulation_steps=shape.accumulation,
             warmup_steps=recipe.warmup_steps,
             lr_scheduler_type=recipe.schedule,
             max_grad_norm=recipe.max_grad_norm,
@@ -158,7 +168,6 @@ class Job:
             load_best_model_at_end=bool(stop_by),
             metric_for_best_model=stop_by,
             restore_callback_states_from_checkpoint=bool(stop_by),
-            auto_find_batch_size=best_device().type != "cpu",
             save_total_limit=2,
             logging_steps=25,
             label_names=["labels"],
@@ -167,6 +176,9 @@ class Job:
             disable_tqdm=True,
             report_to="none",
         )
+        # Alone on a machine with several GPUs, the Trainer would give each of them a whole batch.
+        arguments._n_gpu = min(1, arguments.n_gpu)
+        return arguments
 
     def _last_checkpoint(self) -> str | None:
         """The newest checkpoint that was written to the end."""
@@ -192,6 +204,23 @@ class Job:
         card = {"format": CARD_FORMAT, "settings": self.settings, "results": results, "versions": versions}
         write_json(self.out / CARD_FILE, card)
         shutil.rmtree(self._work)
+
+
+def _in_the_largest_that_fits(shapes: Sequence[BatchShape], train: Callable[[BatchShape], Any]) -> Any:
+    for shape in shapes:
+        try:
+            return train(shape)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+        if PartialState().num_processes > 1:  # The others have not run out, and would wait for this one.
+            break
+        note(f"A batch of {shape.per_device} does not fit in memory. Each update is made in more and smaller parts.")
+        release_memory()
+    raise KbrrError(
+        f"There is not enough memory to train on {quantity(shape.per_device, 'example')} at a time",
+        "Free some, use `--recipe lora`, or lower the recipe's batch_size and raise its accumulation.",
+    )
 
 
 class _Checkpoints(TrainerCallback):

@@ -67,7 +67,7 @@ def _fine_tuned(training: Sequence[Example], recipe: Recipe) -> ModelSource:
                 rows = [[tokenizer.bos_token_id, *reply][:_TRAINING_TOKENS] for reply in replies]
                 return {"input_ids": padded(rows, 0), "labels": padded(rows, IGNORED_LABEL)}
 
-            job.train(load_trainable(AutoModelForCausalLM, base), tokenizer, base, (training, None), batch_of)
+            job.train(lambda: load_trainable(AutoModelForCausalLM, base), tokenizer, base, (training, None), batch_of)
     return resolve(str(out))
 
 

@@ -1,5 +1,6 @@
 """Fine-tunes a task's encoder-decoder model, with the knowledge in its input and no bias."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -67,8 +68,8 @@ def train_seq2seq(task: TaskSpec, recipe: Recipe, out: Path) -> None:
             return inputs | {"labels": padded(targets, IGNORED_LABEL)}
 
         (out / training_record.FILE).write_bytes(training_record.record_of(training))
-        model = load_trainable(AutoModelForSeq2SeqLM, base)
-        job.train(model, tokenizer, base, (training, validation), batch_of, _BucketTrainer)
+        load_model = functools.partial(load_trainable, AutoModelForSeq2SeqLM, base)
+        job.train(load_model, tokenizer, base, (training, validation), batch_of, _BucketTrainer)
 
 
 def training_examples(task: TaskSpec, recipe: Recipe) -> Sequence[Example]:

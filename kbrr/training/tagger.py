@@ -71,8 +71,13 @@ def train_tagger(data: Path, valid: Path, recipe: Recipe, out: Path) -> None:
             return {f"{label}_{name}": value for label, own in scores.items() for name, value in own.items()}
 
         labels = {"id2label": dict(enumerate(TAGS)), "label2id": {tag: number for number, tag in enumerate(TAGS)}}
-        model = load_trainable(AutoModelForTokenClassification, base, **labels, ignore_mismatched_sizes=True)
-        job.train(model, tokenizer, base, datasets, batch_of, measure=measure)
+
+        def load_model() -> Any:
+            return load_trainable(
+                AutoModelForTokenClassification, base, "float32", **labels, ignore_mismatched_sizes=True
+            )
+
+        job.train(load_model, tokenizer, base, datasets, batch_of, measure=measure)
 
 
 def _described(labelled: Sequence[Labelled]) -> dict[str, Any]:

@@ -115,3 +115,36 @@ def test_engagingness_relates_ratings_to_sources(cli):
     assert [own["speaker"] for own in found["shares_by_rating"].values()] == [0, 0, 50, 50]
     assert [(own["means"], own["difference"]["value"]) for own in found["contrasts"].values()] == [([4.5, 2.5], 2)] * 2
     assert "subjective knowledge" in cli(*command).out
+
+
+def figures_in(value):
+    if isinstance(value, dict):
+        yield from [value] if "low" in value else (each for inner in value.values() for each in figures_in(inner))
+
+
+def test_no_interval_passes_one_and_rounding_noise_has_no_correlation(cli):
+    draw = random.Random(0)
+
+    def text():
+        return " ".join(f"w{draw.randrange(90)}" for _ in range(40))
+
+    contexts = {(group, n): text() for group in range(8) for n in range(2)}
+    replies = {(system, group): text() for system in range(5) for group in range(8)}
+    rows = [
+        {"id": f"{group}-{n}", "group": group, "system": system, "context": context, "knowledge": context}
+        | {"response": replies[system, group], "rating": draw.randint(1, 5)}
+        for system in range(5)
+        for (group, n), context in contexts.items()
+    ]
+    result = cli("audit", write_jsonl("r.jsonl", rows), "--metrics", "specificity,recall_k", "--json").json
+    metrics = result["ratings"]["rating"]["metrics"]
+    # One reply to both reviews of a group is, on average, exactly as near to each.
+    assert [figure["value"] for figure in metrics["specificity"]["system"].values()] == [None] * 3
+    ends = [figure[end] for figure in figures_in(metrics) for end in ("low", "high") if figure[end] is not None]
+    assert max(map(abs, ends)) == 1
+
+
+@pytest.mark.parametrize("rating", [3, [3, 3]])
+def test_ratings_that_do_not_vary_are_called_so(cli, rating):
+    shown = " ".join(cli("audit", write_jsonl("r.jsonl", made_up_rows(rating=rating))).out.split())
+    assert "do not vary" in shown and "noise" not in shown

@@ -1,9 +1,12 @@
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import kbrr
+from kbrr.metrics.base import counted, mean_of
+from kbrr.stats.resampling import jackknife_interval, sum_by_group
 from tests.helpers import made_up_rows
 
 
@@ -134,3 +137,13 @@ def test_chance_levels_use_another_groups_knowledge_and_the_same_groups_context(
         "recall_src_chance": 50,
         "length": 3,
     }
+
+
+def test_a_dominant_group_widens_the_interval_and_the_report_says_so():
+    rows = [row | {"group": max(0, row["id"] - 70)} for row in made_up_rows(count=80)]
+    report = kbrr.score(rows, metrics="recall_k")
+    scores = report.per_example()["recall_k"].to_numpy()
+    totals = sum_by_group(counted(scores), np.array([row["group"] for row in rows]))
+    low, high = jackknife_interval(totals, mean_of)
+    assert report["system"]["recall_k"].high - report["system"]["recall_k"].low > 5 * (high - low)
+    assert "largest group has 89%" in repr(report)

@@ -58,7 +58,9 @@ def test_only_the_choice_is_run_on_test_and_the_test_data_cannot_change_it(cli, 
     result = cli(*command, "--attention", "--out", "tuned").json
 
     valid = cli("compare", "tuned/valid", "--json").json["systems"]
-    best = max(valid, key=lambda name: valid[name]["chrf_k"]["value"])
+    best = max(
+        (name for name in valid if not valid[name]["chrf_k"]["silent"]), key=lambda name: valid[name]["chrf_k"]["value"]
+    )
     chosen = set(filter(None, result["tuning"]["chosen"].values()))
     assert len(valid) == 1 + 4 + 5 + 4
     assert best == result["tuning"]["best"] in chosen

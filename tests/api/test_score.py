@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 import unicodedata
 
 import numpy as np
@@ -187,3 +188,13 @@ def test_lexical_scoring_never_imports_torch(real_data):
     write_jsonl("a.jsonl", made_up_rows(system="a") + made_up_rows(6, system="b"))
     metrics = "bleu_k,chrf_tg,rougeL_k,meteor_k,f1_src,self_bleu,near_duplicates,distinct_2,specificity,length"
     assert not modules_after("score", "a.jsonl", "--metrics", metrics) & {"torch", "transformers", "spacy"}
+
+
+def test_long_knowledge_takes_a_small_multiple_of_its_size():
+    rows = [{"id": n, "knowledge": f"word{n} and other words " * 500, "response": "some words"} for n in range(300)]
+    kbrr.score(rows[:8])
+    tracemalloc.start()
+    kbrr.score(rows, metrics="chrf_k,rouge1_k")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * sum(len(row["knowledge"]) for row in rows)

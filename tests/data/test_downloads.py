@@ -35,7 +35,7 @@ def test_a_changed_local_file_is_refused_and_left_alone(cli, tmp_path):
 
 
 def test_wordnet_is_fetched_and_unpacked_on_first_need(mirror, tmp_path, monkeypatch):
-    from kbrr.metrics.names import bind
+    from kbrr.metrics.binding import bind
 
     name = "nltk_data/corpora/wordnet.zip"
     (tmp_path / "wordnet").mkdir()

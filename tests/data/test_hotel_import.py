@@ -8,7 +8,7 @@ import pytest
 
 from kbrr.data.corpora import load_split
 from kbrr.data.hotel.corpus import sample_files
-from kbrr.data.hotel.splitting import leakage
+from kbrr.data.hotel.splitting import LARGEST_HOTEL, deal, leakage
 from kbrr.data.hotel.store import SPLITS, store_path
 from kbrr.specs.loading import load_task
 
@@ -111,9 +111,12 @@ def test_every_form_of_an_export_gives_the_same_examples(cli, name):
 def test_every_dropped_row_is_counted_with_its_reason(cli):
     first = REVIEWS.iloc[[0]]
     extra = [first, first.assign(response=""), first.assign(hotel_id="h99"), first.assign(title="", text=" ")]
-    hotels = HOTELS.assign(amenities=HOTELS.amenities.mask(HOTELS.hotel_id == "h12", ""))
+    hotels = HOTELS.assign(
+        amenities=HOTELS.amenities.mask(HOTELS.hotel_id.isin(["h11", "h12"]), ""),
+        description=HOTELS.description.mask(HOTELS.hotel_id == "h12", ""),
+    )
     summary, splits = imported(cli, *two_tables(pd.concat([REVIEWS, *extra]).drop(columns="review_id"), hotels))
-    no_knowledge = "hotel has no amenities or no description"
+    no_knowledge = "hotel has neither amenities nor a description"
     assert summary["dropped"] == {"duplicate": 2, "unknown hotel": 1, "empty review": 1, no_knowledge: 11}
     assert summary["unknown_hotels"] == ["h99"]
     assert sum(map(len, splits.values())) + sum(summary["dropped"].values()) == summary["rows"] == 148
@@ -153,7 +156,7 @@ def test_nothing_unmasked_is_left_in_the_store_and_masking_can_be_turned_off(cli
     [
         (REVIEWS.rename(columns={"text": "Bewertung"}), HOTELS, ["no review among", "'Bewertung'", "--field review="]),
         (REVIEWS.drop(columns="response"), HOTELS, ["--field response="]),
-        (REVIEWS, HOTELS.drop(columns="amenities"), ["hotels.csv", "--field hotels.amenities="]),
+        (REVIEWS, HOTELS.drop(columns=["amenities", "description"]), ["hotels.csv", "--field hotels.amenities="]),
         (REVIEWS, HOTELS.assign(hotel_id="h01"), ["hotels.csv, line 3", "listed again"]),
         (REVIEWS.assign(hotel_id="x"), HOTELS, ["unknown hotel: 144", "'x'"]),
         (REVIEWS.assign(review_id=1), HOTELS, ["belongs to another review"]),
@@ -197,3 +200,23 @@ def test_the_real_export_imports_without_leakage(real_data, cli):
     assert (summary["rows"], summary["dropped"], len(splits["unanswered"])) == (2519, {}, 2519 - 1735)
     assert summary["leakage"] == {"test_replies_checked": 174, "verbatim": 0, "near_copy": 0}
     assert summary["splits"]["test"]["hotels"] >= 10
+
+
+def test_hotels_with_only_a_description_are_imported(cli):
+    summary, splits = imported(cli, *two_tables(hotels=HOTELS.drop(columns="amenities")))
+    assert summary["dropped"] == {} and splits["test"][0].knowledge_text in set(HOTELS.description)
+
+
+def test_the_seed_chooses_the_test_hotels_whatever_their_sizes():
+    hotels = [f"inn {number}" for number in range(12) for _ in range(3 + number)] + ["giant"] * 200
+    dealt = [dict(zip(hotels, deal(hotels, 0.1, seed, LARGEST_HOTEL), strict=True)) for seed in range(30)]
+    tested = [frozenset(hotel for hotel, split in each.items() if split == "test") for each in dealt]
+    assert len(set(tested)) > 25
+    assert frozenset.union(*tested) == set(hotels) - {"giant"}
+
+
+def test_the_default_entity_model_is_refused_for_reviews_in_another_language(cli):
+    german = REVIEWS[:20].assign(
+        title="", text=[f"Das Zimmer {n} war sauber und wir haben sehr gut geschlafen" for n in range(20)]
+    )
+    assert cli("data", "import", "hotel", *two_tables(german)).refused("only English", "'de'", "--entity-model")

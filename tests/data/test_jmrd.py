@@ -19,7 +19,7 @@ def test_the_splits_have_typed_knowledge_and_four_turns(real_data):
     assert max(len(example.context) for example in test) == 4
     types = {kind for example in test for kind in example.fields["knowledge_type"]}
     assert types == {"title", "year", "director", "cast", "genre", "review", "plot", "none"}
-    assert all(bool(example.knowledge) == (example.fields["knowledge_type"] != ["none"]) for example in test)
+    assert all(bool(example.knowledge) == (example.fields["knowledge_type"] != ("none",)) for example in test)
 
 
 def test_the_layout_is_the_papers_and_keeps_the_end_of_a_long_dialogue():

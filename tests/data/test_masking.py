@@ -63,3 +63,10 @@ def test_masking_finds_the_labelled_spans_of_real_replies(real_data):
     for label in ("GREETING", "SALUTATION", "all"):
         labelled, found, equal = counts[label]
         assert 2 * equal / (labelled + found) > 0.85, label
+
+
+@pytest.mark.parametrize("unit", ["a", "a.", "a-", "A ", "1 ", "1-", "a@a.", "Mr ", "Dear, ", "Aurora ", " "])
+def test_a_long_run_of_anything_is_masked(unit):
+    """With a pattern worse than linear, this would not end."""
+    [masked] = Masker("none").mask([Text(unit * (100_000 // len(unit)) + "!, write to me@example.org", HOTEL)])
+    assert masked.endswith("write to <EMAIL>")

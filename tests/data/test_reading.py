@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 import json
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -133,7 +135,7 @@ BROKEN = [
     ("a.csv", 'id,knowledge,response\n1,k,"a\nb"\n2,k,a, b\n', ["line 4", "4 cells under 3"]),
     ("a.csv", 'id,knowledge,response\n1,k,"open\n2,k,a\n', ["line 2", "quotation"]),
     ("a.csv", "id,knowledge,response,response\n1,k,a,b\n", ["occurs twice"]),
-    ("a.txt", "a reply\n".encode("utf-16-le").decode(), ["line 1", "Save the file as UTF-8"]),
+    ("a.txt", "a reply\0\0 of a program\n", ["line 1", "Save the file as UTF-8"]),
     ("a.xlsx", "not a workbook", ["Cannot read a.xlsx"]),
     ("a.pkl", "", ["does not read .pkl"]),
 ]
@@ -151,3 +153,23 @@ def test_other_field_names_can_be_given(cli):
     named = ["--field", "response=result.text", "--field", "knowledge=notes", "--field", "id=key"]
     assert cli("score", "a.jsonl", *named, "--json").json["systems"]["a"]["rouge1_k"]["value"] == 100
     assert cli("score", "a.jsonl", *named, "--field", "group=hotel").refused("no column 'hotel'")
+
+
+@pytest.mark.parametrize("name", ["cell.csv.gz", "rows.jsonl.gz", "array.json.gz", "cell.xlsx"])
+def test_a_compressed_file_that_expands_past_the_limits_is_refused_in_little_memory(name):
+    block = b"{}\n" * 300_000 if name.startswith("rows") else b"a" * 1_000_000
+    if name.endswith(".gz"):
+        with gzip.open(name, "wb") as file:
+            file.write(b'[{"response": "' if name.startswith("array") else b"knowledge,response\nsauna,")
+            file.writelines([block] * 60)
+    else:
+        pd.DataFrame({"knowledge": ["sauna"], "response": ["HERE"]}).to_excel("small.xlsx", index=False)
+        with zipfile.ZipFile("small.xlsx") as old, zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as new:
+            for part in old.namelist():
+                new.writestr(part, old.read(part).replace(b"HERE", block * 60))
+    kbrr.score(ROWS, metrics="length")  # So that no import is measured.
+    tracemalloc.start()
+    with pytest.raises(kbrr.InputError, match=r"2,000,000 characters|expands to more than"):
+        kbrr.score(name)
+    assert tracemalloc.get_traced_memory()[1] < 15_000_000
+    tracemalloc.stop()

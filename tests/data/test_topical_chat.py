@@ -85,3 +85,19 @@ def test_reading_sets_of_another_release_are_refused(built, cli):
 def test_missing_data_says_how_to_get_it(cli):
     assert cli("bench", "run", "topical-chat").refused("Reddit credentials", "topical-chat-open")
     assert cli("bench", "run", "topical-chat-open").refused("is missing", "kbrr data fetch topical-chat")
+
+
+def test_an_incomplete_build_says_what_is_missing(built, cli, tmp_path):
+    def reading_set(lead, *facts):
+        agents = {
+            f"agent_{n}": {"FS1": {"shortened_wiki_lead_section": lead, "fun_facts": own}}
+            for n, own in enumerate(facts, 1)
+        }
+        built("reading_sets/post-build", agents)
+        return cli("data", "export", "topical-chat", "--split", "train")
+
+    assert "lacks 1 of 2 lists of fun facts and 1 of 1 articles" in reading_set("Cats purr.", ["Otters swim."], []).err
+    assert reading_set("Cats purr.", ["t3_abc"], [""]).refused("has no fun facts", "Reddit credentials")
+    assert reading_set(81347, ["t3_abc"], ["t3_def"]).refused("is not built")
+    (tmp_path / "data/topical-chat/reading_sets/post-build/train.json").write_text("{}")
+    assert cli("data", "export", "topical-chat", "--split", "train").refused("lacks 1 conversation: 'c'")

@@ -1,13 +1,20 @@
 """The `openai` generator against a fake on loopback."""
 
 import json
+import re
+import signal
+import subprocess
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from kbrr.analysis.findings import cut_prompts
+from kbrr.records import Response
 from tests.helpers import read_jsonl, write_jsonl
 
 KEY = "sk-test-0123456789abcdef"
@@ -39,16 +46,18 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         fake = self.server
         with fake.lock:
-            fake.seen.append((str(self.headers), json.loads(self.rfile.read(int(self.headers["content-length"])))))
+            fake.seen.append(
+                (f"{self.path}\n{self.headers}", json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            )
             answer = fake.script.pop(0) if fake.script else chat("A fine reply")
             fake.open += 1
             fake.most_open = max(fake.most_open, fake.open)
-        status, body = answer() if callable(answer) else answer
+        status, body, *headers = answer() if callable(answer) else answer
         with fake.lock:
             fake.open -= 1
         self.send_response(status)
         self.send_header("content-type", "application/json")
-        self.send_header("retry-after-ms", "1")
+        self.send_header(*(headers or ["retry-after-ms", "1"]))
         self.send_header("location", getattr(fake, "redirect", ""))
         self.end_headers()
         self.wfile.write(body.encode() if isinstance(body, str) else json.dumps(body).encode())
@@ -83,7 +92,10 @@ def fake(start_fake, monkeypatch):
 @pytest.fixture
 def run(cli):
     def run(*arguments, **settings):
-        lines = [f"settings.{name} = {json.dumps(value)}" for name, value in ({"concurrency": 1} | settings).items()]
+        lines = [
+            f"settings.{name.replace('__', '.')} = {json.dumps(value)}"
+            for name, value in ({"concurrency": 1} | settings).items()
+        ]
         Path("llm.toml").write_text("\n".join(['generator = "openai"', 'settings.model = "m"', *lines]))
         common = ["--limit", 6, "--seeds", 1, "--metrics", "length", "--out", "run", "--json"]
         return cli("bench", "run", "--system", "llm.toml", *common, *arguments)
@@ -151,7 +163,7 @@ def test_concurrency_is_bounded_and_a_reply_is_saved_while_others_wait(fake, run
 
 
 def test_the_key_reaches_the_server_and_no_file_or_message(fake, run):
-    fake.script = [error(400, message=f"Bad key {KEY}"), chat(f"You sent {KEY}"), error(401, message=KEY)]
+    fake.script = [error(400, message=f"Bad key {KEY}"), chat(None, refusal=f"You sent {KEY}"), error(401, message=KEY)]
     results = [run(), run()]
     assert f"Bearer {KEY}" in fake.seen[0][0]
     assert not [result for result in results if KEY in result.out + result.err]
@@ -175,7 +187,7 @@ def test_a_redirect_is_not_followed(fake, start_fake, run):
 
 def test_a_spec_cannot_choose_a_remote_host():
     from kbrr import InputError
-    from kbrr.generators.llm.endpoint import choose_endpoint
+    from kbrr.models.chat.endpoint import choose_endpoint
 
     for url in ("https://models.invalid/v1", "http://localhost.invalid/v1", "http://localhost@models.invalid/v1"):
         with pytest.raises(InputError, match="OPENAI_BASE_URL"):
@@ -202,6 +214,7 @@ def test_a_batch_file_asks_what_the_generator_asks_and_its_result_scores(fake, c
         for line in cli("data", "export", "demo", "--openai-batch", "openai-high", *sample).out.splitlines()
     ]
     direct = cli("bench", "run", "--system", "openai-high", *sample, "--seeds", 1, "--metrics", "f1_k", "--json").json
+    assert all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", each["custom_id"]) for each in requests)
     assert sorted(json.dumps(each["body"]) for each in requests) == sorted(json.dumps(body) for _, body in fake.seen)
 
     answer = {"response": {"status_code": 200, "body": chat("A fine reply")[1]}, "error": None}
@@ -211,3 +224,151 @@ def test_a_batch_file_asks_what_the_generator_asks_and_its_result_scores(fake, c
     assert cli("score", write_jsonl("requests.jsonl", requests), "--task", "demo").refused(
         "batch request, not its result"
     )
+
+
+def saved():
+    return [row for row in read_jsonl("run/responses.jsonl") if row["system"] == "llm"]
+
+
+def test_ids_that_a_batch_api_would_refuse_are_replaced_and_still_join(fake, cli):
+    rows = [{"id": name, "knowledge": f"fact {n}"} for n, name in enumerate(["a:1", "a_1", "猫", "x" * 65])]
+    write_jsonl("own.jsonl", rows)
+    Path("own.toml").write_text('extends = "demo"\ncorpus.files.test = "own.jsonl"\n')
+    lines = cli("data", "export", "own.toml", "--openai-batch", "openai-high", "--model", "m").out.splitlines()
+    ids = [json.loads(line)["custom_id"] for line in lines]
+    assert len(set(ids)) == 4 and all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", each) for each in ids)
+    results = [
+        {"custom_id": each, "response": {"status_code": 200, "body": chat(f"fact {n}")[1]}}
+        for n, each in enumerate(ids)
+    ]
+    scored = cli("score", write_jsonl("out.jsonl", results[::-1]), "--task", "own.toml", "--metrics", "f1_k", "--json")
+    assert scored.json["systems"]["out"]["f1_k"]["value"] == 100
+
+
+def test_reasoning_and_control_tokens_are_no_part_of_a_reply_and_are_kept_beside_it(fake, run):
+    raw = ["<think>a b</think>Yes.", "a b</think>\nYes.", "Yes.<|im_end|><|eot_id|></s>", "<think>a b"]
+    fake.script = [*map(chat, raw[:3]), chat(raw[3], "length"), chat(None, "length", reasoning_content="a b")]
+    result = run().json
+    assert [(row["response"], row["status"]) for row in saved()[:5]] == [("Yes.", "ok")] * 3 + [("", "cut")] * 2
+    assert [row["details"]["raw"] for row in saved()[:4]] == raw
+    assert "Replies that spent the token limit on reasoning: llm 2. Raise max_tokens." in result["notes"]
+
+
+def test_only_a_known_good_ending_is_ok_and_a_filter_refuses(fake, run):
+    endings = [chat("Half", ending) for ending in ("abort", None, "tool_calls", "content_filter")]
+    fake.script = [*endings, error(400, "content_filter"), chat("Whole", "eos_token")]
+    assert run().refused("3 of 6 requests failed", "'abort'", code=1)
+    assert statuses() == ["failed", "failed", "failed", "refused", "refused", "ok"]
+    assert run().code == 0 and len(fake.seen) == 9
+
+
+def test_an_error_inside_a_200_is_retried_and_keeps_its_message(fake, run):
+    fake.script = [(200, {"error": {"message": "The upstream host is busy.", "code": 429}})] * 2
+    assert run(retries=1).refused("1 of 6 requests failed (The upstream host is busy.)", code=1)
+    assert len(fake.seen) == 7
+
+
+def test_a_key_that_is_a_common_word_stays_in_a_reply(fake, run, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    fake.script = [chat("Ask us if you need anything.")]
+    run()
+    assert saved()[0]["response"] == "Ask us if you need anything."
+
+
+def test_any_field_can_be_left_out_or_renamed_and_azure_gets_its_version(fake, run):
+    assert run(omit=["seed", "top_p"], rename__max_tokens="limit", api_version="2024-10-21").code == 0
+    head, body = fake.seen[0]
+    assert body.keys() == {"model", "temperature", "limit", "messages"}
+    assert head.startswith("/v1/chat/completions?api-version=2024-10-21") and f"api-key: {KEY}" in head
+    assert run(omit=["seed"], rename__max_tokens="limit", api_version="2024-10-21").refused("other settings")
+    assert run(omit=["sead"]).refused("Did you mean 'seed'")
+
+
+@pytest.mark.parametrize(
+    ("answer", "sent", "phrases", "code"),
+    [
+        (error(400, message="Unsupported: seed"), 3, ["Unsupported: seed", "settings.omit"], 2),
+        (error(402, message="No credit"), 1, ["No credit", "Add credit"], 1),
+        ((*error(429, message="Daily limit"), "retry-after", "86400"), 1, ["24 hours", "Daily limit"], 1),
+        (error(503, message="Down"), 10, ["10 requests in a row", "Down"], 1),
+    ],
+)
+def test_a_failure_that_will_repeat_stops_the_run(fake, run, answer, sent, phrases, code):
+    fake.script = [answer] * 40
+    assert run("--limit", 40, retries=0).refused(*phrases, code=code)
+    assert len(fake.seen) == sent
+
+
+def test_a_few_bad_prompts_stop_nothing_and_can_be_skipped(fake, run):
+    fake.script = [error(400, message="Over the maximum context length")] * 3 + [chat("One")] + [error(400)] * 2
+    assert run().refused("5 of 6 requests failed", code=1)
+    fake.script = [error(400)] * 5
+    assert run("--missing", "skip").json["systems"]["llm"]["length"]["n"] == 1
+
+
+def test_a_long_wait_is_explained(fake, run, monkeypatch):
+    monkeypatch.setattr("kbrr.models.chat.client._WAIT_WORTH_A_NOTE", 0.05)
+    fake.script = [(*error(429, message="Slow down"), "retry-after", "0.1")]
+    assert re.search(r"Waiting \d+ s before asking .* again: Slow down", run().err)
+
+
+def test_prompts_that_the_server_cut_are_counted(fake, run):
+    def counted(tokens):
+        return 200, chat("Fine")[1] | {"usage": {"prompt_tokens": tokens, "completion_tokens": 1}}
+
+    fake.script = [counted(tokens) for tokens in (150, 151, 152, 153, 154, 20)]
+    assert [note for note in run().json["notes"] if "the server cut prompts: llm 1." in note]
+    sizes = [(300, 75), (17_000, 4096), (19_000, 4096), (24_000, 4096)]
+    responses = [Response("a", "1", 0, "", details={"prompt_characters": c, "prompt_tokens": t}) for c, t in sizes]
+    assert cut_prompts(SimpleNamespace(responses=responses)) == 3
+
+
+def test_loopback_does_not_go_through_a_proxy(fake, start_fake, run, monkeypatch):
+    proxy = start_fake()
+    for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
+        monkeypatch.setenv(name, proxy.url.removesuffix("/v1"))
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    assert run().code == 0
+    assert (len(fake.seen), proxy.seen) == (6, [])
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_keeps_the_replies_under_way_and_a_second_one_stops_at_once(fake, presses):
+    asked, may_answer = threading.Semaphore(0), threading.Event()
+    fake.script = [lambda: (asked.release(), may_answer.wait(60), chat("Late"))[2]] * 2
+    Path("llm.toml").write_text('generator = "openai"\nsettings = { model = "m", concurrency = 2 }\n')
+    command = [
+        sys.executable,
+        "-m",
+        "kbrr",
+        "bench",
+        "run",
+        "--system",
+        "llm.toml",
+        "--metrics",
+        "length",
+        "--out",
+        "run",
+    ]
+
+    def as_in_a_terminal():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as process:
+        assert asked.acquire(timeout=60) and asked.acquire(timeout=60)
+        process.send_signal(signal.SIGINT)
+        assert any("Waiting for the replies under way (2)" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT) if presses == 2 else may_answer.set()
+        assert process.wait(timeout=30) == 130
+    may_answer.set()
+    assert (len(fake.seen), statuses()) == (2, ["ok", "ok"] if presses == 1 else [])
+
+
+def test_secrets_in_settings_reach_no_run_folder_or_board(fake, run, cli):
+    fake.script = [error(400, message="Bad made-up-secret")]
+    secrets = {"extra__api_key": "made-up-secret", "extra__hook": "https://u:made-up@example.com", "extra__n": 777123}
+    assert run("--missing", "empty", **secrets).code == cli("leaderboard", "add", "run").code == 0
+    assert fake.seen[0][1]["api_key"] == "made-up-secret"
+    assert not [path for path in Path().glob("*/**/*.json*") if re.search(b"made-up|777123", path.read_bytes())]
+    assert run(**secrets | {"extra__api_key": "another"}).refused("extra.api_key is")

@@ -3,13 +3,18 @@ import hashlib
 import itertools
 import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 import kbrr
+from kbrr.leaderboard.adding import add_run
 from kbrr.metrics.base import counted, mean_of
+from kbrr.metrics.rouge import Rouge1
 from kbrr.stats.ranks import pareto_front
 from kbrr.stats.resampling import all_pairs_p, randomisation_p
 from tests.helpers import write_jsonl
@@ -85,6 +90,12 @@ TAMPERING = {
     "other systems or seeds": manifest(seeds=[0, 1]),
     "address": manifest(address="http://127.0.0.1:1/outputs.jsonl"),
     "holds the system 'strong'": manifest(system="strong"),
+    "its reason": scores(lambda own: own["self_bleu"].update(reason="it is the best")),
+    "its coverage": scores(lambda own: own["rouge1_k"].update(coverage=0.5)),
+    "its silent": scores(lambda own: own["rouge1_k"].update(silent=3)),
+    "its curve": manifest(curve=["knowledge", 5]),
+    "other files": lambda: (ENTRY / "index.html").touch(),
+    "is a link": lambda: (ENTRY / "more").symlink_to("scores.json"),
     "scores.json is missing": lambda: (ENTRY / "scores.json").unlink(),
 }
 
@@ -189,3 +200,64 @@ def test_the_dstc11_board_verifies_for_a_user_who_has_the_dialogue_logs(real_dat
     shutil.copytree(source, data)
     (data / "data/test/logs.json").write_text(json.dumps([[{"speaker": "U", "text": "Is it quiet?"}]] * 5475))
     assert cli("leaderboard", "verify", COMMITTED / "dstc11/team00-entry0", "--metrics", "rouge1_k").code == 0
+
+
+@pytest.mark.parametrize("name", ["board.json", "Board.JSON", "nul", "a\x1b[0m", " ", "human (reference)", "Twin A"])
+def test_no_name_can_harm_a_board(board, cli, name):
+    before = {path: path.read_bytes() for path in Path("leaderboard").rglob("*.*")}
+    assert cli("leaderboard", "add", "run", "--system", "strong", "--name", name, "--replace").refused("--name")
+    assert {path: path.read_bytes() for path in Path("leaderboard").rglob("*.*")} == before
+
+
+@pytest.mark.parametrize("failing", ["write_bytes", "rename"])
+@pytest.mark.parametrize("root", ["leaderboard", "new/boards"])
+def test_a_failed_write_leaves_nothing_behind(board, cli, monkeypatch, failing, root):
+    kbrr.score(
+        outputs("twin-a", 0.2) + outputs("late", 0.3) + outputs("last", 0.4), task="demo", metrics="length", out="more"
+    )
+    before = {path: path.is_file() and path.read_bytes() for path in Path().rglob("*") if "data" not in path.parts}
+    original, calls = getattr(Path, failing), itertools.count(1)
+
+    def fail_the_third(path, *arguments):
+        if next(calls) == 3:
+            raise OSError(28, "No space left on device")
+        return original(path, *arguments)
+
+    monkeypatch.setattr(Path, failing, fail_the_third)
+    assert cli("leaderboard", "add", "more", "--replace", "--root", root).refused("No space left", code=1)
+    assert {
+        path: path.is_file() and path.read_bytes() for path in Path().rglob("*") if "data" not in path.parts
+    } == before
+
+
+def test_two_writers_leave_one_sound_board(cli):
+    for name, metrics in [("one", "rouge1_k"), ("two", "recall_k,length")]:
+        kbrr.score(outputs(name, 0.5), task="demo", metrics=metrics, out=name)
+    together = threading.Barrier(2)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: (together.wait(), add_run(Path("leaderboard"), Path(name))), ["one", "two"]))
+    verified = cli("leaderboard", "verify")
+    assert verified.code == 0 and verified.out.count("verified") == 2
+
+
+def test_scores_of_an_earlier_definition_are_computed_again_and_never_mixed(board, cli, monkeypatch):
+    monkeypatch.setattr(Rouge1, "version", 2)
+    monkeypatch.setattr(Rouge1, "share", lambda self, own, wanted, shared: shared / wanted / 2)
+    shown = cli("leaderboard", "show", "demo", "--json")
+    assert "earlier definition" in shown.err
+    assert all(
+        own["rouge1_k"]["value"] <= 50 and "version:2" in own["rouge1_k"]["signature"]
+        for own in shown.json["systems"].values()
+    )
+    assert "leaderboard rescore" in cli("leaderboard", "verify").out
+    assert cli("leaderboard", "rescore").code == cli("leaderboard", "verify").code == 0
+    again = cli("leaderboard", "show", "demo", "--json")
+    assert (again.json["systems"], again.err) == (shown.json["systems"], "")
+
+
+def test_a_pull_request_is_verified_by_the_base_branchs_workflow():
+    workflow = yaml.safe_load((COMMITTED.parent / ".github/workflows/leaderboard.yml").read_text())
+    assert set(workflow[True]) == {"pull_request_target", "push"}  # YAML reads the key `on` as true.
+    steps = workflow["jobs"]["verify"]["steps"]
+    assert [step["run"] for step in steps if "pip install" in step.get("run", "")] == ["pip install './trusted[ja]'"]
+    assert not [step for step in steps if "cache" in step.get("with", {})]

@@ -1,5 +1,6 @@
 import itertools
 import math
+import random
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from kbrr import Example
 from kbrr.data import dstc11
-from kbrr.metrics.names import bind
+from kbrr.metrics.binding import bind
 from kbrr.metrics.self_bleu import sampled_references
+from kbrr.text import near_copies
 from kbrr.text.near_copies import are_near, have_near_copy, shingles
 from tests.helpers import ascii_text, measure_set
 
@@ -86,3 +88,18 @@ def test_specificity_is_own_similarity_less_that_to_the_rest_of_the_group():
     assert values[:3] == pytest.approx(expected, abs=1e-6)
     assert values[0] > 0 == values[1] > values[2]
     assert math.isnan(values[3])
+
+
+@pytest.mark.parametrize("columns", [8, 512])
+def test_near_copies_among_templated_texts_are_exact_too(monkeypatch, columns):
+    monkeypatch.setattr(near_copies, "_COMMON_COLUMNS", columns)
+    monkeypatch.setattr(near_copies, "_ROWS_AT_ONCE", 100)
+    draw = random.Random(0)
+    slots = [[" ".join(f"w{chr(97 + s)}{chr(97 + p)}{k}" for k in "abc") for p in range(3)] for s in range(9)]
+    texts = [" ".join(map(draw.choice, slots)) + " rare words here" * (n % 50 == 0) for n in range(400)]
+    shingled = [near_copies.shingles(text) for text in texts]
+    expected = [
+        any(near_copies.are_near(own, other) for m, other in enumerate(shingled) if m != n)
+        for n, own in enumerate(shingled)
+    ]
+    assert near_copies.have_near_copy(texts) == expected and 50 < sum(expected) < 350

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from kbrr import Example, InputError
-from kbrr.metrics.names import bind
+from kbrr.metrics.binding import bind
 
 KNOWLEDGE = "The hotel has 42 rooms. Maria Lopez runs the spa. Dogs are allowed in the garden."
 FILLER = "Trains leave the old station every hour, and a market fills the square on most mornings. " * 60

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from kbrr import Example, InputError
 from kbrr.data import dstc11
-from kbrr.metrics.names import bind
+from kbrr.metrics.binding import bind
 from tests.helpers import ascii_text, filled, measure
 
 

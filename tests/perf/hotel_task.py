@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from kbrr.analysis.findings import analyse
 from kbrr.data.scored_knowledge import with_scored_knowledge
-from kbrr.metrics.names import bind
+from kbrr.metrics.binding import bind
 from kbrr.runs.external import outside_systems
 from kbrr.runs.run import Run, Setting
 from kbrr.runs.scoring import Scorer
@@ -83,7 +83,7 @@ def lexical_and_tests(responses, examples):
         list(examples.values()),
     )
     run = Run(Setting.of(listed, "en"), listed, outside_systems(by_system, "error", {}), metrics)
-    ours, findings = timed(lambda: analyse(Scorer(run.setting, listed, metrics).score(run)))
+    ours, findings = timed(lambda: analyse(Scorer(run).score(run)))
 
     def peers():
         recalls, unigrams = {}, RougeScorer(["rouge1"])

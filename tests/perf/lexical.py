@@ -70,7 +70,7 @@ def scored(examples, systems, metrics):
         for name, own in enumerate(systems)
     }
     run = Run(Setting.of(examples, "en"), examples, outside_systems(responses, "error", {}), metrics)
-    return timed(lambda: Scorer(run.setting, examples, metrics).score(run))
+    return timed(lambda: Scorer(run).score(run))
 
 
 def values(result, metric):

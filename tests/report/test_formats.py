@@ -3,6 +3,7 @@ import io
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from bs4 import BeautifulSoup
@@ -38,7 +39,7 @@ def test_text_stays_text_in_markdown_and_notebooks(report):
 
 def test_text_stays_text_in_csv(report):
     rows = list(csv.DictReader(io.StringIO(report.to_csv())))
-    assert f"'{REPLY}" in [row["response"] for row in rows]
+    assert f"'{REPLY}".replace("\x1b", "\\x1b") in [row["response"] for row in rows]
     [row] = [
         row for row in rows if (row["system"], row["metric"], row["by"]) == (f"'{NAME}", "recall_k", "") and row["n"]
     ]
@@ -79,3 +80,13 @@ def test_every_number_is_whole_at_80_columns(cli, extra):
     assert max(map(len, out.splitlines())) <= 80
     assert "…" not in out
     assert all(name in out and f"{each['value']:.1f}" in out for name, each in scores.items())
+
+
+def test_control_characters_in_a_name_reach_no_table_plot_or_terminal(cli):
+    write_jsonl("a.jsonl", made_up_rows(system="red\x1b[31m\x07\uffff") + made_up_rows(6, system="b"))
+    table = cli("score", "a.jsonl", "--metrics", "recall_k,f1_tg", "--out", "o", "--format", "csv")
+    shown = cli("compare", "o", "--tradeoff", "t.svg")
+    ElementTree.parse("t.svg")
+    for text in (table.out, table.err, shown.out, shown.err, Path("t.svg").read_text()):
+        assert not set(text) & {"\x1b", "\x07"}
+    assert "red\\x1b[31m" in table.out

@@ -75,7 +75,7 @@ def test_a_folder_with_other_settings_is_refused_and_untouched(tiny_task, cli, c
     before = {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
 
     assert cli("bench", "run", "changed.toml", "--system", "knowledge-5", "--limit", 2, "--out", folder).refused(named)
-    assert cli("bench", "run", tiny_task, "--limit", 3, "--out", folder).refused("examples is 2 there and 3 here")
+    assert cli("bench", "run", tiny_task, "--limit", 1, "--out", folder).refused("examples is 2 there and 1 here")
 
     assert before == {path: path.read_bytes() for path in before}
     assert kbrr.run("changed.toml", "unbiased", limit=2, seeds=1).folder == folder.with_name(f"{folder.name}-2")
@@ -140,8 +140,8 @@ def test_a_damaged_or_newer_folder_is_named(cli):
     log = (folder / "responses.jsonl").read_text()
     (folder / "responses.jsonl").write_text(log.replace('"seed"', "seed", 1))
     assert cli("compare", folder).refused("responses.jsonl, line 1")
-    (folder / "run.json").write_text(json.dumps({"format": 2}))
-    assert cli("compare", folder).refused("format 2", "Upgrade")
+    (folder / "run.json").write_text(json.dumps({"format": 3}))
+    assert cli("compare", folder).refused("format 3", "Upgrade")
 
 
 def test_cut_responses_are_counted(tiny_task):

@@ -18,6 +18,7 @@ from kbrr.locations import BENCHMARKS
 from kbrr.models.loading import load_tokenizer
 from kbrr.models.sources import resolve
 from kbrr.specs.loading import load_task
+from tests.helpers import write_jsonl
 
 TASKS = ["hotel-od", "hotel-fd", "hotel-kb40", "hotel-kb100", "hotel-kb160"]
 REVIEWS = pd.read_csv(sample_files()[0], keep_default_na=False)
@@ -119,11 +120,45 @@ def test_an_unmasked_reply_loses_nothing_against_its_masked_gold():
     raw = REVIEWS.set_index("review_id").response
     assert all(raw[example.id] != example.references[0] for example in examples)
     rows = [{"id": example.id, "response": raw[example.id]} for example in examples]
+    Path("thesis.toml").write_text('extends = "hotel-demo"\nscoring.mask_knowledge = true\n')
 
     report = kbrr.score({"llm": rows}, task="hotel-demo", metrics="chrf_tg,recall_k,length")
+    thesis = kbrr.score({"llm": rows}, task="thesis.toml", metrics="chrf_tg,recall_k,length")
 
-    assert report["llm"] == report["human"]
-    assert report["llm"]["chrf_tg"].value == report["copy"]["recall_k"].value == 100
+    assert thesis["llm"] == thesis["human"]
+    assert report["llm"]["length"] == report["human"]["length"]
+    assert report["llm"]["chrf_tg"].value == report["copy"]["recall_k"].value == thesis["copy"]["recall_k"].value == 100
+
+
+@pytest.fixture
+def twelve_rooms(cli):
+    reviews = REVIEWS.assign(hotel=REVIEWS.hotel_id, description="We have 12 rooms.")
+    reviews.to_csv("reviews.csv")
+    assert cli("data", "import", "hotel", "reviews.csv", "--entity-model", "none").code == 0
+    exported = [json.loads(line) for line in cli("data", "export", "hotel-od").out.splitlines()]
+    for name, count in [("right", 12), ("wrong", 900)]:
+        write_jsonl(f"{name}.jsonl", [row | {"response": f"Dear Sam, we have {count} rooms."} for row in exported])
+
+
+def test_a_wrong_number_scores_lower_against_the_knowledge_and_the_same_against_the_gold(cli, twelve_rooms):
+    Path("thesis.toml").write_text('extends = "hotel-od"\nscoring.mask_knowledge = true\n')
+    command = ["score", "right.jsonl", "wrong.jsonl", "--metrics", "recall_k,f1_tg", "--json", "--task"]
+    found, thesis = (cli(*command, task).json for task in ("hotel-od", "thesis.toml"))
+    assert [each["delta"] for each in found["comparisons"]] == [-25, 0]
+    assert [each["delta"] for each in thesis["comparisons"]] == [0, 0]
+
+
+def test_a_masked_export_scores_as_its_task_does(cli, twelve_rooms):
+    command = ["score", "right.jsonl", "--metrics", "recall_k,precision_k,f1_tg,f1_src,length", "--json"]
+    assert cli(*command).json["systems"]["right"] == cli(*command, "--task", "hotel-od").json["systems"]["right"]
+
+
+def test_the_guard_against_testing_on_training_data_survives_a_change_of_masking(cli, imported, tiny_bart):
+    assert cli("train", "hotel-od", "--recipe", "lora", "--base", tiny_bart, "--epochs", 0.05).code == 0
+    trained = {example.id for example in load_split(load_task("hotel-od"), "train")}
+    cli("data", "import", "hotel", "hotel-demo", "--no-mask", "--seed", 5, "--held-out", 0.45)
+    tested = {example.id for example in load_split(load_task("hotel-od"))}
+    assert cli("bench", "run", "hotel-od").refused(f"was trained on {len(trained & tested)} of these {len(tested)}")
 
 
 def test_the_template_row_is_each_hotels_commonest_training_reply(cli):

@@ -11,6 +11,8 @@ DESIGNS = {
     "10 groups of 20": [20] * 10,
     # Shaped like a real export: the largest hotel has a fifth of the replies.
     "17 unequal groups": [100, 62, 50, 45, 40, 35, 30, 28, 24, 20, 17, 14, 12, 9, 7, 4, 3],
+    "a group of 70% and 9 small": [210] + [10] * 9,
+    "2 groups of 40% and 20 small": [200, 200] + [5] * 20,
 }
 TRUE_SCORE = 30
 
@@ -28,9 +30,9 @@ def simulate(sizes, trials, seed=0):
         difficulty = TRUE_SCORE + noise(4, 4)
         first, second = difficulty + noise(2, 4), difficulty + noise(2, 4)
         pairs.append((sum_by_group(counted(first), groups), sum_by_group(counted(second), groups)))
-        low, high = jackknife_interval(pairs[-1][0], mean_of)
+        low, high = jackknife_interval(pairs[-1][0], mean_of, np.array(sizes))
         score_covered.append(low <= TRUE_SCORE <= high)
-        low, high = jackknife_interval(np.hstack(pairs[-1]), paired(mean_of))
+        low, high = jackknife_interval(np.hstack(pairs[-1]), paired(mean_of), np.array(sizes))
         difference_covered.append(low <= 0 <= high)
         wilcoxon_rejects.append(wilcoxon(first - second).pvalue < 0.05)
     happened = {

@@ -24,8 +24,9 @@ def p_of(first, second, draws=10_000):
 def test_a_true_null_is_rarely_rejected_and_intervals_cover_the_truth(design):
     rates = simulate(DESIGNS[design], trials=2000)
     assert 3.5 <= rates["kbrr rejects"] <= 6.5
-    assert 92 <= rates["score covered"] <= 97
-    assert 92 <= rates["difference covered"] <= 97
+    most = 100 if "small" in design else 97  # With a dominant group, the interval errs on the wide side.
+    assert 93 <= rates["score covered"] <= most
+    assert 93 <= rates["difference covered"] <= most
     assert rates["Wilcoxon rejects"] > 20
 
 

@@ -7,13 +7,18 @@ from pathlib import Path
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.torch import load_file
 
+from kbrr import InputError
 from kbrr.data.corpora import examples_fingerprint, load_split
 from kbrr.locations import BASELINES
 from kbrr.specs.loading import load_task
+from kbrr.specs.schema import Recipe
 from kbrr.training import loop
-from kbrr.training.seq2seq import training_examples
+from kbrr.training.batch_shapes import batch_shapes
+from kbrr.training.seq2seq import _BucketTrainer, training_examples
 
 
 @pytest.fixture
@@ -118,3 +123,29 @@ def test_the_shipped_adapters_fingerprint_is_that_of_the_training_split(real_dat
         pytest.skip("The adapter was trained on a part of the training file, and this is the whole.")
     expected = examples_fingerprint(training_examples(task, task.recipes["lora"]))
     assert card_of(BASELINES / "topical-chat-lora")["settings"]["data"]["fingerprint"] == expected
+
+
+@given(st.integers(1, 64), st.integers(1, 8), st.integers(1, 8))
+def test_every_batch_shape_has_the_recipes_whole_batch(batch_size, accumulation, processes):
+    recipe = Recipe(base="x", learning_rate=1, epochs=1, batch_size=batch_size, accumulation=accumulation)
+    if batch_size * accumulation % processes:
+        with pytest.raises(InputError, match="numbers of processes"):
+            batch_shapes(recipe, processes)
+        return
+    shapes = batch_shapes(recipe, processes)
+    assert {size * parts * processes for size, parts in shapes} == {batch_size * accumulation}
+    assert shapes[0].per_device <= batch_size and shapes[-1].per_device == 1
+
+
+def test_training_that_runs_out_of_memory_keeps_its_batch_size(cli, trainable, monkeypatch):
+    compute_loss = _BucketTrainer.compute_loss
+
+    def with_little_memory(self, model, inputs, *arguments, **settings):
+        if len(inputs["tokens"]) > 3:
+            raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
+        return compute_loss(self, model, inputs, *arguments, **settings)
+
+    monkeypatch.setattr(_BucketTrainer, "compute_loss", with_little_memory)
+    assert "does not fit in memory" in cli("train", trainable, "--out", "small").err
+    results = card_of("small")["results"]
+    assert (results["batch_size_per_device"], results["accumulation"], results["steps"]) == (2, 5, 8)

@@ -9,10 +9,9 @@ from scipy.stats import ttest_ind
 
 from kbrr.analysis.audit.figures import Aspect
 from kbrr.analysis.comparing import finite
-from kbrr.analysis.samples import Mask
 from kbrr.data.ratings import Rated
 from kbrr.metrics.base import mean_of
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Mask
 from kbrr.records import LABELS
 
 SOURCE_METRICS = [f"source_{label}" for label in LABELS]

@@ -1,14 +1,14 @@
 """The rated responses as arrays, and a figure with its grouped interval."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from kbrr.analysis.comparing import finite
-from kbrr.analysis.samples import Mask
 from kbrr.data.ratings import Rated
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Mask
 from kbrr.stats.correlation import grouped_interval
 
 Figure = dict[str, float | None]
@@ -37,6 +37,9 @@ class Aspect:
     def is_label(self) -> bool:
         return set(self.ratings.tolist()) == {0, 1}
 
-    def figure(self, measure: Callable[[Mask], float]) -> Figure:
+    def figure(self, measure: Callable[[Mask], float], least: float = -math.inf, most: float = math.inf) -> Figure:
+        """The interval ends where the measure's own range does."""
         value, interval = grouped_interval(measure, self.groups)
-        return {"value": finite(value), **dict(zip(("low", "high"), interval or (None, None), strict=True))}
+        if interval is None:
+            return {"value": finite(value), "low": None, "high": None}
+        return {"value": finite(value), "low": max(least, interval[0]), "high": min(most, interval[1])}

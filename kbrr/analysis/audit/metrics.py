@@ -1,17 +1,16 @@
 """How closely each metric follows each rating."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from kbrr.analysis.audit.figures import Aspect, Figure
 from kbrr.analysis.comparing import finite
-from kbrr.analysis.samples import Mask
 from kbrr.data.ratings import Rated
-from kbrr.metrics.names import BoundMetric
-from kbrr.protocols import Floats
+from kbrr.metrics.binding import BoundMetric
+from kbrr.protocols import Floats, Mask, SetMetric
 from kbrr.stats.correlation import auc, kendall, krippendorff_alpha, partial_spearman, pearson, spearman
 
 NOISE_BELOW = 0.1
@@ -26,36 +25,37 @@ def agreement_on(rated: Sequence[Rated], aspect: str) -> dict[str, Any] | None:
     if not units:
         return None
     alpha = finite(krippendorff_alpha(units))
-    return {"alpha": alpha, "responses": len(units), "is_noise": alpha is None or alpha < NOISE_BELOW}
+    return {"alpha": alpha, "responses": len(units), "is_noise": alpha is not None and alpha < NOISE_BELOW}
 
 
 def audit_metric(
     metric: BoundMetric, aspect: Aspect, rated: Sequence[Rated], scores: Mapping[str, Floats], baseline: str | None
 ) -> dict[str, Any]:
     """`scores` holds each additive metric's value per response, the length among them."""
-    if not metric.is_additive:
-        return {"signature": metric.signature, "system": _of_sets(metric, aspect, rated)}
+    if isinstance(metric.implementation, SetMetric):
+        return {"signature": metric.signature, "system": _of_sets(metric.implementation, aspect, rated)}
     raw, lengths, ratings = scores[metric.name][aspect.places], scores["length"][aspect.places], aspect.ratings
     result: dict[str, Any] = {"signature": metric.signature, "undefined": int(np.isnan(raw).sum())}
     if np.isnan(raw).all():
         return result
     own = _filled(raw, metric.better == "lower")
-    by_response = {
-        name: aspect.figure(lambda kept, measure=measure: measure(own[kept], ratings[kept]))  # type: ignore[misc]
-        for name, measure in _CORRELATIONS.items()
-    }
-    at_equal_length = {
-        "spearman": aspect.figure(lambda kept: partial_spearman(own[kept], ratings[kept], lengths[kept]))
-    }
+    by_response = {name: aspect.figure(_on(measure, own, ratings), -1, 1) for name, measure in _CORRELATIONS.items()}
+    at_equal_length = {"spearman": aspect.figure(_on(partial_spearman, own, ratings, lengths), -1, 1)}
     main = auc if aspect.is_label else spearman
     if aspect.is_label:
-        by_response["auc"] = aspect.figure(lambda kept: auc(own[kept], ratings[kept]))
-        at_equal_length["auc"] = aspect.figure(lambda kept: auc(own[kept], ratings[kept], lengths[kept]))
+        by_response["auc"] = aspect.figure(_on(auc, own, ratings), 0, 1)
+        at_equal_length["auc"] = aspect.figure(_on(auc, own, ratings, lengths), 0, 1)
     if baseline not in (None, metric.name):
         other = _filled(scores[str(baseline)][aspect.places], False)
         gain = aspect.figure(lambda kept: main(own[kept], ratings[kept]) - main(other[kept], ratings[kept]))
+        if max(abs(gain["low"] or 0), abs(gain["high"] or 0)) > 1:
+            gain |= {"low": None, "high": None}  # So wide a guess says nothing.
         result["over_baseline"] = {main.__name__: gain}
     return result | {"response": by_response, "at_equal_length": at_equal_length, "system": _of_systems(aspect, own)}
+
+
+def _on(measure: Callable[..., float], *columns: Floats) -> Callable[[Mask], float]:
+    return lambda kept: measure(*(column[kept] for column in columns))
 
 
 def _filled(scores: Floats, lower_is_better: bool) -> Floats:
@@ -74,19 +74,17 @@ def _of_systems(aspect: Aspect, scores: Floats) -> dict[str, Figure]:
         counts = np.bincount(systems[kept])
         return np.bincount(systems[kept], values[kept])[counts > 0] / counts[counts > 0]
 
-    return {
-        name: aspect.figure(lambda kept, measure=measure: measure(means(scores, kept), means(aspect.ratings, kept)))  # type: ignore[misc]
-        for name, measure in _CORRELATIONS.items()
-    }
+    def of_means(measure: Callable[[Floats, Floats], float]) -> Callable[[Mask], float]:
+        return lambda kept: measure(means(scores, kept), means(aspect.ratings, kept))
+
+    return {name: aspect.figure(of_means(measure), -1, 1) for name, measure in _CORRELATIONS.items()}
 
 
-def _of_sets(metric: BoundMetric, aspect: Aspect, rated: Sequence[Rated]) -> dict[str, Figure]:
+def _of_sets(metric: SetMetric, aspect: Aspect, rated: Sequence[Rated]) -> dict[str, Figure]:
     """Such a score depends on the number of responses, so every system gives equally many."""
     own = [np.flatnonzero(aspect.systems == name) for name in np.unique(aspect.systems)]
     size = min(map(len, own))
-    scores = np.array(
-        [metric.implementation.score_set([rated[aspect.places[n]].response for n in each[:size]]) for each in own]
-    )
+    scores = np.array([metric.score_set([rated[aspect.places[n]].response for n in each[:size]]) for each in own])
     ratings = np.array([aspect.ratings[each].mean() for each in own])
     if len(own) < _MIN_SYSTEMS or any(map(math.isnan, scores)):
         return {}

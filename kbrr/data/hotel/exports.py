@@ -13,6 +13,7 @@ from kbrr.data.reading.columns import Columns
 from kbrr.data.reading.files import read_rows
 from kbrr.data.reading.rows import Row
 from kbrr.errors import InputError, unknown_name
+from kbrr.progress import note
 
 _HOTEL_ID = ["placeInfo/id", "property_id", "location_id", "place_id", "listing_id", "offering_id", "business_id"]
 _HOTEL_NAME = ["placeInfo/name", "hotel", "property_name", "property"]
@@ -88,6 +89,8 @@ def read_reviews(path: Path, chosen: Mapping[str, str], with_knowledge: bool) ->
         raise InputError(f"{path} has no reviews", "Check that this is the right file.")
     # A JSON record may leave out what it lacks, so only the whole file shows a missing column.
     _require_review_columns(seen, columns, first, with_knowledge)
+    if with_knowledge:
+        _lacking_knowledge(seen, path)
 
 
 def read_hotels(path: Path, chosen: Mapping[str, str]) -> list[Hotel]:
@@ -96,11 +99,7 @@ def read_hotels(path: Path, chosen: Mapping[str, str]) -> list[Hotel]:
     if not rows:
         raise InputError(f"{path} has no hotels", "Check that this is the right file.")
     seen = {field for _, values in rows for field in values}
-    lacking = [
-        field
-        for field in ("hotel_id", *_KNOWLEDGE)
-        if field not in seen and (field in _KNOWLEDGE or "hotel_name" not in seen)
-    ]
+    lacking = _lacking_knowledge(seen, path) + ([] if seen & {"hotel_id", "hotel_name"} else ["hotel_id"])
     for field in [*columns.unmet_choices(), *lacking]:
         raise columns.missing(field, rows[0][0], option=f"--field {_HOTELS_PREFIX}")
     hotels: dict[str, Hotel] = {}
@@ -109,6 +108,16 @@ def read_hotels(path: Path, chosen: Mapping[str, str]) -> list[Hotel]:
         if hotel.id and hotels.setdefault(hotel.id, hotel) != hotel:
             raise row.fault(f"the hotel {hotel.id!r} is listed again, with other details", "Keep one of its rows.")
     return list(hotels.values())
+
+
+def _lacking_knowledge(seen: set[str], path: Path) -> list[str]:
+    """Either part is enough. The other is named, in case its column has an unusual name."""
+    lacking = [field for field in _KNOWLEDGE if field not in seen]
+    if len(lacking) == len(_KNOWLEDGE):
+        return lacking
+    for field in lacking:
+        note(f"{path} has no column for the {field}. If it has, name it: --field {field}=COLUMN")
+    return []
 
 
 def _own_choices(chosen: Mapping[str, str], fields: Mapping[str, Any], of_hotels: bool) -> dict[str, str]:
@@ -125,7 +134,9 @@ def _own_choices(chosen: Mapping[str, str], fields: Mapping[str, Any], of_hotels
 
 def _require_review_columns(seen: set[str], columns: Columns, row: Row, with_knowledge: bool) -> None:
     needed = ["review", "response", "hotel_name" if "hotel_name" in seen else "hotel_id"]
-    for field in [*columns.unmet_choices(), *needed, *(_KNOWLEDGE if with_knowledge else ())]:
+    if with_knowledge and not seen & _KNOWLEDGE.keys():
+        needed += _KNOWLEDGE
+    for field in [*columns.unmet_choices(), *needed]:
         if field not in seen:
             error = columns.missing(field, row)
             other_way = " Or give the hotels' table with --hotels." if field in _KNOWLEDGE else ""

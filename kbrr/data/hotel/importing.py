@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from kbrr.data.hotel.exports import Hotel, Review, read_hotels, read_reviews
 from kbrr.data.hotel.families import reply_families
-from kbrr.data.hotel.splitting import deal, leakage
+from kbrr.data.hotel.splitting import LARGEST_FAMILY, LARGEST_HOTEL, deal, leakage
 from kbrr.data.hotel.store import SCHEMA, SPLITS, Store, store_path
 from kbrr.data.masking.masker import ENTITY_MODEL, Masker, Text
 from kbrr.errors import InputError, first_few
@@ -51,6 +51,8 @@ def import_reviews(name: str, reviews: Path, hotels: Path | None, choices: Choic
         with closing(store.database) as database, database:
             intake = _Intake(database, None if hotels is None else read_hotels(hotels, choices.fields))
             intake.read(read_reviews(reviews, choices.fields, with_knowledge=hotels is None), reviews)
+            if masker and choices.entity_model == ENTITY_MODEL:
+                _require_english(database)
             languages = _mask(database, masker, intake.hotels)
             _split(database, choices)
             summary = intake.summary() | {"other_languages": languages, "masking": masking} | _outcome(store)
@@ -87,8 +89,8 @@ class _Intake:
         self._database.executemany("INSERT INTO hotels VALUES (?, ?, ?, ?)", map(astuple, self.hotels.values()))
         for reason, condition in {
             "duplicate": "response = '' AND asked IN (SELECT asked FROM raw WHERE response != '')",
-            "hotel has no amenities or no description": (
-                "response != '' AND hotel IN (SELECT id FROM hotels WHERE '' IN (amenities, description))"
+            "hotel has neither amenities nor a description": (
+                "response != '' AND hotel IN (SELECT id FROM hotels WHERE amenities = '' AND description = '')"
             ),
         }.items():
             self._dropped[reason] += self._database.execute(f"DELETE FROM raw WHERE {condition}").rowcount
@@ -132,8 +134,10 @@ class _Intake:
     def _hotel_of(self, review: Review) -> str | None:
         told = review.hotel
         if not self._is_one_table:
+            if told.id in self.hotels:
+                return told.id
             is_name = told.id and told.id == told.name
-            return told.id if told.id in self.hotels else self._by_name.get(told.name.casefold()) if is_name else None
+            return self._by_name.get(told.name.casefold()) if is_name else None
         if not told.id:
             return None
         known = self.hotels.setdefault(told.id, told)
@@ -146,6 +150,17 @@ class _Intake:
             differs = any(getattr(told, name) not in ("", value) for name, value in details.items())
             self._doubts["hotel details differ from the first, which are used"] += differs
         return told.id
+
+
+def _require_english(database: sqlite3.Connection) -> None:
+    """In another language the default model misses names, which would then be learnt and published."""
+    sample = database.execute("SELECT review FROM raw ORDER BY content LIMIT ?", [_ROWS_AT_ONCE])
+    [(language, _)] = Counter(language_of_one(review) for (review,) in sample).most_common(1)
+    if language != "en":
+        raise InputError(
+            f"The default entity model knows only English, and most of these reviews are in {language!r}",
+            "Name a model for that language with --entity-model, or pass --entity-model none for the rules alone.",
+        )
 
 
 def _mask(database: sqlite3.Connection, masker: Masker | None, hotels: Mapping[str, Hotel]) -> dict[str, int]:
@@ -172,10 +187,10 @@ def _mask(database: sqlite3.Connection, masker: Masker | None, hotels: Mapping[s
 def _split(database: sqlite3.Connection, choices: Choices) -> None:
     numbers = list(_answered(database, "number"))
     if choices.split_by == "hotel":
-        units = list(_answered(database, "hotel"))
+        units, largest = list(_answered(database, "hotel")), LARGEST_HOTEL
     else:
-        units = reply_families(_answered(database, "response"), len(numbers)).tolist()
-    splits = deal(units, choices.held_out, choices.seed)
+        units, largest = reply_families(_answered(database, "response"), len(numbers)).tolist(), LARGEST_FAMILY
+    splits = deal(units, choices.held_out, choices.seed, largest)
     database.executemany("INSERT INTO splits VALUES (?, ?, NULL)", zip(numbers, splits, strict=True))
     database.execute("INSERT INTO splits SELECT number, 'unanswered', NULL FROM reviews WHERE response = ''")
 

@@ -12,16 +12,21 @@ from kbrr.text.near_copies import SIMILARITY, Shingles, shingles
 
 _MOST_HELD_OUT = 12_000
 # One template, repeated, would otherwise fill a test set.
-_LARGEST_UNIT_SHARE = 0.1
+LARGEST_FAMILY = 0.1
+# Any hotel may be drawn, but for one that would leave little to train on.
+LARGEST_HOTEL = 2.5
 
 
-def deal(units: Sequence[object], share: float, seed: int) -> list[str]:
-    """A split for each row. Rows of one unit stay together; test and valid get about `share` each."""
+def deal(units: Sequence[object], share: float, seed: int, largest: float) -> list[str]:
+    """A split for each row. Rows of one unit stay together; test and valid get about `share` each.
+
+    Units of more than `largest` times that share are taken last.
+    """
     sizes = Counter(units)
     target = min(max(1, round(share * len(units))), _MOST_HELD_OUT)
     shuffled = sorted(sizes, key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest())
     # Small units first, in seeded order, then the others from the smallest up.
-    waiting = sorted(shuffled, key=lambda unit: max(sizes[unit], _LARGEST_UNIT_SHARE * target))
+    waiting = sorted(shuffled, key=lambda unit: max(sizes[unit], largest * target))
     held_out: dict[object, str] = {}
     filled = Counter({"test": 0, "valid": 0})
     for unit in waiting[:-1]:

@@ -20,7 +20,7 @@ _FORMULA = (
     r"(?: +(?:of|for) the (?:day|season))?(?: +to you)?"
     rf"(?: +from +(?:the +|all of us at +|team +)?(?:(?:of +)?{_CAPITALISED}[ ,-]*){{1,10}})?[ ,.!]*"
 )
-_GREETING = regex.compile(rf"(?i)(?:\s*(?:<GREETING>|{_ADDRESS}|{_FORMULA})){{1,3}}|(?:[\w.'’-]+ ?){{1,3}},(?= *\n)")
+_GREETING = regex.compile(rf"(?i)(?:\s*(?:<GREETING>|{_ADDRESS}|{_FORMULA})){{1,3}}|(?:[\w.'’-]++ ?){{1,3}},(?= *\n)")
 _CLOSING = regex.compile(
     r"(?i)(?:(?:many +)?(?:thanks|thank you|thanking you)(?: +(?:so much|very much|again|once again))?"
     r"[\s,.!]*(?:&|and)?\s*)?"
@@ -39,13 +39,13 @@ _WORD = regex.compile(r"(?<![\w@.<])\p{L}[\p{L}'’]*(?![\w@]|\.\w)")
 _INLINE_SIGNATURE = regex.compile(
     r"(?:\p{Lu}[\p{L} ]{2,25}, )?\p{Lu}[\p{L}.-]*(?: \p{Lu}[\p{L}.-]*)?(?:(?:,| and) [\p{L} &]{2,40})?(?<!\.)"
 )
-_SIGN_OFF_CHARACTERS = 400
+_GREETING_CHARACTERS = _SIGN_OFF_CHARACTERS = 400
 _NAME_LINE_WORDS = 6
 
 
 def frame_spans(text: str) -> list[Span]:
     spans = []
-    if greeting := _GREETING.match(text):
+    if greeting := _GREETING.match(text[:_GREETING_CHARACTERS]):
         spans.append(Span(0, len(greeting[0].rstrip()), "GREETING"))
     body = spans[0].end if spans else 0
     earliest = max(body, len(text) - _SIGN_OFF_CHARACTERS)

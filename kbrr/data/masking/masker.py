@@ -69,9 +69,10 @@ def applied(text: str, spans: Iterable[Span]) -> str:
 
 
 def _blanked(text: str, spans: Iterable[Span]) -> str:
+    characters = list(text)
     for start, end, _ in spans:
-        text = text[:start] + " " * (end - start) + text[end:]
-    return text
+        characters[start:end] = " " * (end - start)
+    return "".join(characters)
 
 
 def _resolved(item: Text, frame: list[Span], placeholders: list[Span], entities: list[Span]) -> list[Span]:
@@ -80,10 +81,12 @@ def _resolved(item: Text, frame: list[Span], placeholders: list[Span], entities:
     contacts = [span for span in patterned if span.label in ("EMAIL", "URL", "PHONE")]
     named = [span for span in patterned if span.label == "NAME"]
     own_name = hotel_name_spans(text, item.hotel) if entities or patterned else []
-    found = []
+    name_ends, found = {name.end for name in own_name}, []
     for span in entities:
         # "Hotel Aurora, Oslo" is how the hotel names itself.
-        if span.label == "LOC" and any(text[name.end : span.start] in (" ", ", ") for name in own_name):
+        gaps = [gap for gap in (" ", ", ") if text.endswith(gap, 0, span.start)]
+        if span.label == "LOC" and any(span.start - len(gap) in name_ends for gap in gaps):
+            name_ends.add(span.end)
             own_name.append(span._replace(label="HOTEL"))
             continue
         title = _LEADING_TITLE.match(text, span.start, span.end)

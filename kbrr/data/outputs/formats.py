@@ -6,19 +6,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
+from kbrr import text_files
 from kbrr.data.example_files import EXAMPLE_FIELDS, ID_NAMES, example_parts
-from kbrr.data.outputs.providers import Reply, anthropic_batch_reply, openai_batch_reply
 from kbrr.data.reading.columns import Columns
 from kbrr.data.reading.files import has_rows, read_rows
 from kbrr.data.reading.json_rows import json_rows
 from kbrr.data.reading.rows import Row, is_absent
 from kbrr.data.reading.tables import csv_rows
 from kbrr.errors import InputError, first_few, first_line, unknown_name
-from kbrr.records import Status
+from kbrr.models.chat.replies import Reply, anthropic_batch_reply, openai_batch_reply
+from kbrr.records import MAX_RESPONSE_CHARACTERS, Status
 from kbrr.storage import file_sha256
-from kbrr.text_files import open_text
 
-MAX_RESPONSE_CHARACTERS = 100_000
 OUTPUT_FIELDS = {
     "id": ID_NAMES,
     "response": [
@@ -132,8 +131,8 @@ class OutputReader:
 
 
 def text_lines(path: Path) -> list[Row]:
-    with open_text(path) as file:
-        rows = [Row(f"{path}, line {number}", line.rstrip("\r\n")) for number, line in enumerate(file, start=1)]
+    lines = enumerate(text_files.text_lines(path), start=1)
+    rows = [Row(f"{path}, line {number}", line.rstrip("\r\n")) for number, line in lines]
     if binary := next((row for row in rows if "\0" in row.content.rstrip("\0")), None):
         raise binary.fault("this is not plain text", "Save the file as UTF-8.")
     return rows
@@ -174,7 +173,7 @@ def _batch_output(row: Row) -> Output | None:
             f"this batch result lacks a part ({first_line(error)})", "Download the result file again."
         ) from error
     identifier = row.identifier(line["custom_id"], "id")
-    return Output(row.where, identifier, reply._replace(text=_reply(row, reply.text).text))
+    return Output(row.where, identifier, replace(reply, text=_reply(row, reply.text).text))
 
 
 def _dstc_outputs(rows: Iterable[Row]) -> Iterator[Output]:

@@ -1,5 +1,6 @@
 """Joins outputs to examples by id, and refuses whatever does not match."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +12,9 @@ from kbrr.data.reading.files import plain_name
 from kbrr.errors import InputError, first_few
 from kbrr.progress import note
 from kbrr.records import Example, Request, Response
+from kbrr.storage import fingerprint
+
+_BATCH_PREFIX = "kbrr-"
 
 
 def default_names(paths: Sequence[Path]) -> list[str]:
@@ -38,7 +42,7 @@ def join(
     non_targets = {str(place) for place in range(file_rows)} - known
     systems: dict[str, dict[tuple[str, int], Output]] = defaultdict(dict)
     for default_name, source in sources:
-        outputs = _identified(source, examples, file_rows)
+        outputs = _with_example_ids(_identified(source, examples, file_rows), known)
         unknown = [output for output in outputs if output.id not in known and output.id not in non_targets]
         if unknown and not (ignore_unknown and len(unknown) < len(outputs)):
             raise InputError(
@@ -57,6 +61,18 @@ def join(
             raise InputError(f"{source.name} answers none of the examples", "Check the task, split and limit.")
         _add(systems, default_name, [output for output in outputs if output.id in wanted])
     return {name: [_response(name, output, wanted) for output in own.values()] for name, own in systems.items()}
+
+
+def batch_id(identifier: str) -> str:
+    """An example's id in the few characters that batch APIs allow."""
+    return identifier if re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", identifier) else _BATCH_PREFIX + fingerprint(identifier)
+
+
+def _with_example_ids(outputs: list[Output], known: set[str]) -> list[Output]:
+    if not any(str(output.id).startswith(_BATCH_PREFIX) for output in outputs):
+        return outputs
+    meant = {batch_id(identifier): identifier for identifier in known}
+    return [replace(output, id=meant.get(str(output.id), output.id)) for output in outputs]
 
 
 def _identified(source: Source, examples: Sequence[Example], file_rows: int) -> list[Output]:
@@ -104,6 +120,5 @@ def _add(systems: dict[str, dict[tuple[str, int], Output]], default_name: str, o
 
 
 def _response(system: str, output: Output, examples: Mapping[str, Example]) -> Response:
-    text, status, reason = output.reply
     request = Request(examples[str(output.id)], system, output.seed)
-    return request.answer(text, status, reason=reason) if reason else request.answer(text, status)
+    return request.answer(output.reply.text, output.reply.status, **output.reply.saved_details)

@@ -4,33 +4,28 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from kbrr.data.reading.rows import MAX_NESTING, MAX_ROW_CHARACTERS, Row, too_long
+from kbrr.data.reading.rows import MAX_NESTING, Row
 from kbrr.errors import InputError
-from kbrr.text_files import open_text
+from kbrr.text_files import MAX_ROW_CHARACTERS, read_text, text_lines, too_long
 
 _SPACE = re.compile(r"\s*")
 
 
 def json_rows(path: Path) -> Iterator[Row]:
-    with open_text(path) as file:
-        is_lines = _has_a_record_per_line(file)
-    with open_text(path) as file:
-        yield from _lines(file, path) if is_lines else _document(file.read(), path)
+    return _lines(path) if _has_a_record_per_line(path) else _document(read_text(path), path)
 
 
-def _has_a_record_per_line(file: IO[str]) -> bool:
-    filled = (line.strip() for line in iter(lambda: file.readline(MAX_ROW_CHARACTERS), "") if line.strip())
+def _has_a_record_per_line(path: Path) -> bool:
+    filled = (line.strip() for line in text_lines(path, longest=None) if line.strip())
     first, second = next(filled, ""), next(filled, "")
     return first.startswith("{") and first.endswith("}") and bool(second)
 
 
-def _lines(file: IO[str], path: Path) -> Iterator[Row]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS + 1), ""), start=1):
+def _lines(path: Path) -> Iterator[Row]:
+    for number, line in enumerate(text_lines(path), start=1):
         where = f"{path}, line {number}"
-        if len(line) > MAX_ROW_CHARACTERS:
-            raise too_long(where)
         # Files that were joined end to end keep their byte order marks.
         if line := line.strip().removeprefix("\ufeff"):
             content, end = _decode(line, 0, path, number)

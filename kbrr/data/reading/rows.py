@@ -9,7 +9,6 @@ from kbrr.errors import InputError
 from kbrr.records import without_lone_surrogates
 from kbrr.text.words import normalised
 
-MAX_ROW_CHARACTERS = 2_000_000
 MAX_NESTING = 50
 
 
@@ -42,10 +41,3 @@ class Row:
 
 def is_absent(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
-
-
-def too_long(where: str) -> InputError:
-    return InputError(
-        f"{where}: the row has more than {MAX_ROW_CHARACTERS:,} characters",
-        "Check that this is the right file, with one record per line.",
-    )

@@ -6,11 +6,11 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from kbrr.data.reading.rows import MAX_ROW_CHARACTERS, Row
+from kbrr.data.reading.rows import Row
 from kbrr.errors import InputError, first_few, first_line
-from kbrr.text_files import open_text
+from kbrr.text_files import MAX_ROW_CHARACTERS, require_bounded, text_lines
 
 IsKnown = Callable[[str], bool]
 Cells = tuple[int, Sequence[Any]]
@@ -23,18 +23,15 @@ _FIGURE = re.compile(r"[-+\d.,% ]+")
 
 def csv_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
-    with open_text(path) as file:
-        head = list(itertools.islice(file, _TITLE_ROWS))
-        splits = {each: [next(csv.reader([line[:10_000]], delimiter=each)) for line in head] for each in _DELIMITERS}
-        headers = {each: _best_header(lines, is_known) for each, lines in splits.items()}
-        delimiter = max(headers, key=lambda each: headers[each][0])
-        header_line = headers[delimiter][1]
-        is_plain = delimiter == "\t" and _has_a_row_per_line(itertools.chain(head[header_line:], file))
-    with open_text(path) as file:
-        for _ in range(header_line):
-            file.readline()
-        cells = _plain_cells(file, header_line) if is_plain else _quoted_cells(file, delimiter, header_line, path)
-        yield from _under_header(cells, f"{path}, line", is_known)
+    head = list(itertools.islice(text_lines(path), _TITLE_ROWS))
+    splits = {each: [next(csv.reader([line[:10_000]], delimiter=each)) for line in head] for each in _DELIMITERS}
+    headers = {each: _best_header(lines, is_known) for each, lines in splits.items()}
+    delimiter = max(headers, key=lambda each: headers[each][0])
+    header_line = headers[delimiter][1]
+    is_plain = delimiter == "\t" and _has_a_row_per_line(itertools.islice(text_lines(path), header_line, None))
+    lines = itertools.islice(text_lines(path), header_line, None)
+    cells = _plain_cells(lines, header_line) if is_plain else _quoted_cells(lines, delimiter, header_line, path)
+    yield from _under_header(cells, f"{path}, line", is_known)
 
 
 def xlsx_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
@@ -42,6 +39,10 @@ def xlsx_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
     import openpyxl
 
     try:
+        with zipfile.ZipFile(path) as archive:
+            for name in filter(lambda name: name.endswith((".xml", ".rels")), archive.namelist()):
+                with archive.open(name) as part:
+                    require_bounded(part, path, b"<")
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     except (OSError, KeyError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {first_line(error)}", "Save it again as xlsx or CSV.") from error
@@ -84,8 +85,8 @@ def _has_a_row_per_line(lines: Iterable[str]) -> bool:
     return len({line.count("\t") for line in lines if line.strip("` \r\n")}) == 1
 
 
-def _plain_cells(file: IO[str], skipped: int) -> Iterator[Cells]:
-    for number, line in enumerate(file, start=skipped + 1):
+def _plain_cells(lines: Iterable[str], skipped: int) -> Iterator[Cells]:
+    for number, line in enumerate(lines, start=skipped + 1):
         yield number, [_unquoted(cell) for cell in line.rstrip("\r\n").split("\t")]
 
 
@@ -94,8 +95,8 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
-def _quoted_cells(file: IO[str], delimiter: str, skipped: int, path: Path) -> Iterator[Cells]:
-    reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
+def _quoted_cells(lines: Iterable[str], delimiter: str, skipped: int, path: Path) -> Iterator[Cells]:
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
     number = skipped + 1
     try:
         for cells in reader:

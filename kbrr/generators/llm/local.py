@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kbrr.generators.llm.prompts import Prompter
 from kbrr.models.sources import resolve
+from kbrr.protocols import Generator
 from kbrr.records import Request, Response
 from kbrr.specs.loading import merged, validated
 from kbrr.specs.schema import Sampling, TaskSpec
@@ -14,8 +15,10 @@ if TYPE_CHECKING:
     from kbrr.generators.llm.local_engine import ChatEngine
 
 
-class LocalChat:
+class LocalChat(Generator):
     """A chat model from the hub or a folder, decoded with the task's settings."""
+
+    restated = frozenset({"model", "decoding", "precision", "options", "task"})
 
     def __init__(
         self,

@@ -8,8 +8,8 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, GenerationConfig
 
 from kbrr.errors import InputError
-from kbrr.generators.llm.prompts import Messages
 from kbrr.generators.sampling import sample_nucleus, uniform_draws
+from kbrr.models.chat.client import Messages
 from kbrr.models.devices import batch_tokens, encoder_inputs, in_batches
 from kbrr.models.loading import Precision, load_for_inference, load_tokenizer
 from kbrr.models.sources import ModelSource

@@ -6,11 +6,10 @@ from typing import Any, Literal
 
 from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.errors import unknown_name
+from kbrr.models.chat.client import Messages
 from kbrr.records import Example
 from kbrr.specs.loading import validated
 from kbrr.specs.schema import Spec, TaskSpec
-
-Messages = list[dict[str, str]]
 
 DEFAULT_PROMPT = (
     "<knowledge>\n{knowledge}\n</knowledge>\n\n<context>\n{context}\n</context>\n\n{instruction} {groundedness}"

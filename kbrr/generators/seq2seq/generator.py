@@ -2,15 +2,16 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from kbrr.errors import InputError
 from kbrr.generators.seq2seq.profiles import check_profile
-from kbrr.models import training_record
 from kbrr.models.sources import ModelSource, resolve
-from kbrr.records import AttentionShares, Example, Request, Response
+from kbrr.protocols import Generator
+from kbrr.records import AttentionShares, Request, Response
 from kbrr.specs.loading import merged, validated
-from kbrr.specs.schema import Decoding, Profile, Segment, SystemSpec, TaskSpec
+from kbrr.specs.schema import Decoding, Profile, Segment, TaskSpec
 
 if TYPE_CHECKING:
     from kbrr.generators.seq2seq.engine import Engine
@@ -19,8 +20,10 @@ SUPPORTED_MODEL_TYPES = ("bart", "t5", "mt5")
 RELEVANCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-class Seq2Seq:
+class Seq2Seq(Generator):
     """The task's encoder-decoder model, steered by each system's profile."""
+
+    restated = frozenset({"model", "decoding", "precision", "batch_rows", "relevance_model", "options", "task"})
 
     def __init__(
         self,
@@ -37,6 +40,7 @@ class Seq2Seq:
                 f"The task {task.name} has no model to bias", "Give its spec a model, [layout] and [decoding]."
             )
         self.source = resolve(name)
+        self.checkpoints = [Path(self.source.location)] if self.source.commit is None else []
         self.layout: dict[str, Segment] = task.layout
         self.decoding = validated(Decoding, merged(task.decoding.model_dump(), decoding or {}), "decoding")
         self.precision = precision
@@ -57,21 +61,6 @@ class Seq2Seq:
             "precision": self.precision,
             "profile": profile.model_dump(exclude_defaults=True),
         } | ({"relevance_model": self._relevance.identity} if profile.select else {})
-
-    def require_unseen(self, examples: Sequence[Example]) -> None:
-        training_record.require_unseen(self.source, examples)
-
-    def curve(self, system: SystemSpec) -> tuple[str, float] | None:
-        """The family and strength of a profile that gives one bias to all its segments, and is `unbiased` at 1."""
-        profile = self.profile(system.options)
-        strengths = set(profile.bias.values())
-        if len(strengths) != 1 or profile.share or profile.contrast or profile.select or profile.buckets:
-            return None
-        family, _, suffix = system.name.rpartition("-")
-        strength = strengths.pop()
-        if suffix == f"{strength:g}":
-            return family, strength
-        return None if profile.is_limited else ("+".join(profile.bias), strength)
 
     def profile(self, options: Mapping[str, Any]) -> Profile:
         profile = validated(Profile, options, "options")

@@ -1,0 +1,52 @@
+"""The statistics by which systems are ranked, in which no silence can pay.
+
+A silence is a reply that is missing, empty or evasive, or that the metric has no value for. It counts
+as the worst possible reply. Where a metric has no worst value, the system with fewer silences is ahead.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kbrr.analysis.samples import is_defined
+from kbrr.metrics.binding import BoundMetric
+from kbrr.protocols import Floats
+from kbrr.runs.scoring import ScoredSystem
+from kbrr.stats.resampling import Score, sum_by_example
+
+UNPRICED, EXAMPLES = -2, -1
+"""After the metric's own columns: the silences for which it has no worst value, and the number of examples."""
+_UNPRICED_COST = 1e6
+
+
+def silent_shares(system: ScoredSystem, metric: BoundMetric) -> Floats:
+    """By example, the share of its seeds that are silent."""
+    spoken = is_defined(system.statistics[metric.name]) & ~system.is_silent
+    return 1 - np.bincount(system.places, spoken, len(metric.examples)) / len(system.system.record.seeds)
+
+
+def ranking_rows(system: ScoredSystem, metric: BoundMetric) -> Floats:
+    """A row per example."""
+    statistics, count = system.statistics[metric.name], len(metric.examples)
+    is_spoken = is_defined(statistics) & ~system.is_silent
+    rows = sum_by_example(statistics[is_spoken], system.places[is_spoken], count) / len(system.system.record.seeds)
+    unpriced = silent_shares(system, metric)
+    silent = np.flatnonzero(unpriced)
+    worst = metric.worst_rows(silent.tolist(), statistics) if len(silent) else None
+    if worst is not None:
+        rows[silent] += unpriced[silent, None] * np.nan_to_num(worst)
+        unpriced = np.zeros(count)
+    return np.column_stack([rows, unpriced, np.ones(count)])
+
+
+def ranking_score(metric: BoundMetric) -> Score:
+    """More is better, whichever way the metric runs."""
+    score, sign = metric.additive.score, metric.sign
+    return lambda totals: sign * np.nan_to_num(score(totals[..., :UNPRICED])) - _UNPRICED_COST * totals[..., UNPRICED]
+
+
+def without_shared_silence(systems: Sequence[Floats]) -> list[Floats]:
+    """What no system has a value for tells none of them apart, and its cost would drown small differences."""
+    shared = np.zeros_like(systems[0])
+    shared[:, UNPRICED] = np.min([totals[:, UNPRICED] for totals in systems], axis=0)
+    return [totals - shared for totals in systems]
