@@ -85,6 +85,8 @@ class Metric(AnyMetric):
     needs: str = ""
     """What a response lacks if it gets no value and no reason, as in "a claim"."""
     shows_median: bool = False
+    no_value_is_silence: bool = True
+    """Whether a response with no value counts as the worst when systems are ranked."""
 
     def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
         """One row per response. A row of NaN leaves that response out, and it is counted."""

@@ -12,6 +12,8 @@ Status = Literal["ok", "cut", "empty", "refused", "failed"]
 """`cut`: stopped at the length limit. `refused`: the model declined. `failed`: no answer came."""
 
 MAX_RESPONSE_CHARACTERS = 100_000
+INPUT_SEEN = "input_seen"
+"""The detail in which a generator says what share of the knowledge and context its model got, if not all."""
 
 Label = Literal["database", "speaker", "other"]
 LABELS: tuple[Label, ...] = ("database", "speaker", "other")

@@ -38,17 +38,21 @@ def read_text(path: Path) -> str:
 
 def require_bounded(expanded: IO[bytes] | io.BufferedIOBase, path: Path, separator: bytes) -> None:
     """Reads through compressed content, a block at a time, before anything tries to hold it."""
-    most, size, unbroken = max(_HARMLESS_BYTES, _MOST_EXPANSION * path.stat().st_size), 0, 0
+    size = unbroken = 0
     while block := expanded.read(_BLOCK_BYTES):
         size += len(block)
         unbroken = 0 if re.search(separator, block) else unbroken + len(block)
         if unbroken > 4 * MAX_ROW_CHARACTERS:
             raise too_long(str(path))
-        if size > most:
-            raise InputError(
-                f"{path} expands to more than {_MOST_EXPANSION} times its size",
-                "If it is the right file, unpack it or save it as CSV.",
-            )
+        require_modest_expansion(path, size)
+
+
+def require_modest_expansion(path: Path, expanded_bytes: int) -> None:
+    if expanded_bytes > max(_HARMLESS_BYTES, _MOST_EXPANSION * path.stat().st_size):
+        raise InputError(
+            f"{path} expands to more than {_MOST_EXPANSION} times its size",
+            "If it is the right file, unpack it or save it as CSV.",
+        )
 
 
 def too_long(where: str) -> InputError:

@@ -11,10 +11,10 @@ import numpy as np
 from kbrr.analysis.equal_length import at_equal_length, goes_with_length
 from kbrr.analysis.results import Comparison, Difference, Estimate, star_count
 from kbrr.analysis.samples import Sample, is_defined, response_scores, sample_of
-from kbrr.analysis.silence import ranking_rows, ranking_score, silent_shares, without_shared_silence
+from kbrr.analysis.silence import is_spoken, ranking_rows, ranking_score, silent_shares, without_shared_silence
 from kbrr.metrics.binding import BoundMetric
 from kbrr.protocols import Floats, Mask
-from kbrr.runs.scoring import LENGTH, ScoredRun
+from kbrr.runs.scoring import LENGTH, ScoredRun, own_knowledge
 from kbrr.stats.classical import classical_tests
 from kbrr.stats.corrections import holm
 from kbrr.stats.resampling import (
@@ -66,6 +66,8 @@ class Comparer:
     def estimate(self, system: str, metric: BoundMetric, chosen: Mask) -> Estimate:
         own = self.scored.systems[system]
         signature = f"{metric.signature}|data:{self._data}"
+        if metric.record.side == "k" and (retrieved := own_knowledge(own, self.scored.examples)):
+            signature += f"|knowledge:{fingerprint(retrieved)[:8]}"
         if own.missing and own.system.record.missing == "skip":
             signature += f"|answered:{fingerprint(sorted({each.id for each in own.responses}))[:8]}"
         if not metric.is_additive:
@@ -86,7 +88,7 @@ class Comparer:
             groups=0,
             left_out=int(chosen[own.places].sum() - scored.sum()),
             coverage=float(scored.sum() / expected),
-            silent=expected - int((scored & ~own.is_silent).sum()),
+            silent=expected - int((is_spoken(own, metric) & chosen[own.places]).sum()),
         )
         if not counted.any():
             reasons = Counter(own.reasons[metric.name].values())

@@ -1,5 +1,6 @@
 """Everything that a report shows about a scored run."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from kbrr.analysis.comparing import Comparer
 from kbrr.analysis.extremes import Extreme, largest_differences
 from kbrr.analysis.pairing import baseline_pairs
 from kbrr.analysis.results import Comparison
+from kbrr.analysis.silence import ranking_score
 from kbrr.errors import InputError
 from kbrr.records import Response
 from kbrr.runs.scoring import ScoredRun, ScoredSystem
@@ -23,6 +25,8 @@ class Findings:
     overall: Comparison
     breakdowns: dict[str, dict[str, Comparison]]
     extremes: list[Extreme]
+    leaders: dict[str, list[str]]
+    """By metric, the ranked systems with the best score, where a silence counts as the worst reply."""
 
 
 def analyse(scored: ScoredRun, baseline: str | None = None, by: Sequence[str] = (), extremes: int = 0) -> Findings:
@@ -39,7 +43,24 @@ def analyse(scored: ScoredRun, baseline: str | None = None, by: Sequence[str] = 
     largest = [
         each for pair in pairs if extremes for each in largest_differences(comparer, pair, additive[0], extremes)
     ]
-    return Findings(scored, comparer.compare(pairs), breakdowns, largest)
+    overall = comparer.compare(pairs)
+    leaders = {name: _leaders(comparer, overall, name) for name in scored.run.metrics}
+    return Findings(scored, overall, breakdowns, largest, leaders)
+
+
+def _leaders(comparer: Comparer, overall: Comparison, name: str) -> list[str]:
+    metric, standing = comparer.scored.metrics[name], {}
+    for system, own in comparer.scored.systems.items():
+        estimate = overall.estimates[system][name]
+        if own.system.record.reference or estimate.value is None or metric.better is None:
+            continue
+        standing[system] = metric.sign * estimate.value
+        if estimate.silent:
+            standing[system] = float(
+                ranking_score(metric)(comparer.ranking_totals(system, metric, comparer.everything).sum(axis=0))
+            )
+    best = max(standing.values(), default=0.0)
+    return [system for system, value in standing.items() if len(standing) > 1 and math.isclose(value, best)]
 
 
 def response_counts(system: ScoredSystem) -> dict[str, int | float]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from kbrr.analysis.samples import is_defined
 from kbrr.metrics.binding import BoundMetric
-from kbrr.protocols import Floats
+from kbrr.protocols import Floats, Mask
 from kbrr.runs.scoring import ScoredSystem
 from kbrr.stats.resampling import Score, sum_by_example
 
@@ -19,17 +19,24 @@ UNPRICED, EXAMPLES = -2, -1
 _UNPRICED_COST = 1e6
 
 
+def is_spoken(system: ScoredSystem, metric: BoundMetric) -> Mask:
+    if not metric.additive.no_value_is_silence:
+        return ~system.is_silent
+    return ~system.is_silent & is_defined(system.statistics[metric.name])
+
+
 def silent_shares(system: ScoredSystem, metric: BoundMetric) -> Floats:
     """By example, the share of its seeds that are silent."""
-    spoken = is_defined(system.statistics[metric.name]) & ~system.is_silent
-    return 1 - np.bincount(system.places, spoken, len(metric.examples)) / len(system.system.record.seeds)
+    return 1 - np.bincount(system.places, is_spoken(system, metric), len(metric.examples)) / len(
+        system.system.record.seeds
+    )
 
 
 def ranking_rows(system: ScoredSystem, metric: BoundMetric) -> Floats:
     """A row per example."""
     statistics, count = system.statistics[metric.name], len(metric.examples)
-    is_spoken = is_defined(statistics) & ~system.is_silent
-    rows = sum_by_example(statistics[is_spoken], system.places[is_spoken], count) / len(system.system.record.seeds)
+    counted = is_spoken(system, metric) & is_defined(statistics)
+    rows = sum_by_example(statistics[counted], system.places[counted], count) / len(system.system.record.seeds)
     unpriced = silent_shares(system, metric)
     silent = np.flatnonzero(unpriced)
     worst = metric.worst_rows(silent.tolist(), statistics) if len(silent) else None

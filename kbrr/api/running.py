@@ -6,7 +6,7 @@ from pathlib import Path
 from kbrr.analysis.breakdowns import slices_by
 from kbrr.analysis.findings import analyse
 from kbrr.analysis.pairing import baseline_pairs
-from kbrr.api.options import as_list, checked_missing, metric_list, seed_count
+from kbrr.api.options import Metrics, as_list, checked_missing, chosen_metrics, seed_count, task_metrics
 from kbrr.data.corpora import load_split
 from kbrr.models.device_choice import on_device
 from kbrr.report.report import Report
@@ -24,7 +24,7 @@ def run(
     split: str | None = None,
     limit: int | None = None,
     seeds: int | None = None,
-    metrics: str | Sequence[str] | None = None,
+    metrics: Metrics | None = None,
     model: str | Path | None = None,
     baseline: str | None = None,
     by: str | Sequence[str] = (),
@@ -39,7 +39,7 @@ def run(
     spec = load_task(task)
     count = seed_count(seeds, spec)
     chosen = choose_systems(spec, as_list(systems), None if model is None else str(model))
-    names = metric_list(metrics or spec.metrics, chance)
+    wanted = chosen_metrics(metrics, chance) if metrics else task_metrics(spec, chance)
     examples = list(load_split(spec, split, limit))
     # Mistakes in how the results are to be shown are found before the long work, not after it.
     baseline_pairs({each.name: System(SystemRecord(signature={}), (), each.name) for each in chosen}, baseline)
@@ -52,7 +52,8 @@ def run(
             examples,
             split=split,
             seeds=count,
-            metrics=names,
+            metrics=wanted.names,
+            own_metrics=wanted.own,
             missing=checked_missing(missing),
             out=None if out is None else Path(out),
             workers=workers,

@@ -10,10 +10,10 @@ from kbrr.analysis.comparing import Comparer
 from kbrr.analysis.findings import analyse
 from kbrr.analysis.pairing import UNBIASED
 from kbrr.analysis.silence import ranking_score
-from kbrr.api.options import as_list, metric_list, seed_count
+from kbrr.api.options import Metrics, as_list, chosen_metrics, seed_count, task_metrics
 from kbrr.data.corpora import load_split
 from kbrr.errors import InputError
-from kbrr.metrics.names import first_of_side
+from kbrr.metrics.names import first_of_side, parse
 from kbrr.models.device_choice import on_device
 from kbrr.report.report import Report
 from kbrr.report.tuning import tuning_appendix
@@ -39,7 +39,7 @@ def tune(
     limit: int | None = None,
     valid_limit: int | None = None,
     seeds: int | None = None,
-    metrics: str | Sequence[str] | None = None,
+    metrics: Metrics | None = None,
     model: str | Path | None = None,
     attention: bool = False,
     out: str | Path | None = None,
@@ -59,9 +59,14 @@ def tune(
     everything = choose_systems(spec, [UNBIASED, *families], None if model is None else str(model))
     valid, test = list(load_split(spec, valid_split, valid_limit)), list(load_split(spec, split, limit))
     maximise, margins = maximise or _first_informativeness(spec), _checked(MARGINS if margins is None else margins)
-    judged = metric_list([maximise, *margins])
-    reported = metric_list([*metric_list(metrics or spec.metrics), *judged])
-    scorers = {name: Scorer(Run(Setting.of_task(spec, valid_split, valid), valid, {}, [name])) for name in reported}
+    deciding = chosen_metrics([maximise, *margins])
+    shown = chosen_metrics(metrics) if metrics else task_metrics(spec)
+    judged, reported = deciding.names, list(dict.fromkeys([*shown.names, *deciding.names]))
+    own = {**shown.own, **deciding.own}
+    scorers = {
+        name: Scorer(Run(Setting.of_task(spec, valid_split, valid), valid, {}, [name], own_metrics=own))
+        for name in reported
+    }
     if undirected := [name for name in judged if scorers[name].metrics[name].better is None]:
         raise InputError(f"Neither more nor less {undirected[0]} is better", "Tune on another metric.")
     lower_is_better = frozenset(name for name in judged if scorers[name].metrics[name].better == "lower")
@@ -71,7 +76,15 @@ def tune(
     with ray_workers(ray) as workers, on_device(device):
         candidates = [system for system in everything if not system.reference]
         plan = bench_plan(
-            spec, candidates, valid, valid_split, count, [maximise], out=folders[valid_split], workers=workers
+            spec,
+            candidates,
+            valid,
+            valid_split,
+            count,
+            [maximise],
+            out=folders[valid_split],
+            workers=workers,
+            own_metrics=own,
         )
         with carried_out(plan, workers) as scored:
             tuned = tuning.tune(members, goal, lambda system, metric: _score(scored, scorers[metric], system, metric))
@@ -80,7 +93,16 @@ def tune(
             system for system in everything if system.reference or system.name in (UNBIASED, *tuned.chosen.values())
         ]
         plan = bench_plan(
-            spec, kept, test, split, count, reported, out=folders[split], workers=workers, attention=attention
+            spec,
+            kept,
+            test,
+            split,
+            count,
+            reported,
+            out=folders[split],
+            workers=workers,
+            attention=attention,
+            own_metrics=own,
         )
         with carried_out(plan, workers) as scored:
             report = Report(analyse(scored), [appendix]).with_attention(attention)
@@ -98,7 +120,9 @@ def _splits(task: TaskSpec, split: str | None) -> tuple[str, str]:
 
 
 def _first_informativeness(task: TaskSpec) -> str:
-    return first_of_side([*task.ranked_by, *task.metrics], "k") or "recall_k"
+    name = first_of_side([*task.ranked_by, *task.metrics], "k") or "recall_k"
+    parse(name)  # A spec never names a file of code.
+    return name
 
 
 def _checked(margins: Mapping[str, float]) -> dict[str, float]:

@@ -36,6 +36,9 @@ def run(
     out: options.Out = None,
     ray: options.Ray = None,
     per_example: options.PerExample = None,
+    with_texts: options.WithTexts = False,
+    caption: options.Caption = None,
+    label: options.Label = None,
     published: options.Published = False,
     details: options.Details = False,
     form: options.FormatChoice = Format.table,
@@ -45,6 +48,7 @@ def run(
     """Run systems on a task. Repeat the command to resume."""
     from kbrr.api import running
 
+    output = options.Output(form, as_json, "details" if details else "scores", per_example, with_texts, caption, label)
     with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
         report = running.run(
             task,
@@ -62,8 +66,7 @@ def run(
             out=out,
             ray=ray,
         )
-    report = report.with_published() if published else report
-    options.print_report(report, form, as_json, "details" if details else "scores", per_example)
+    output.show(report.with_published() if published else report)
 
 
 @app.command()
@@ -110,7 +113,7 @@ def tune(
             out=out,
             ray=ray,
         )
-    options.print_report(report, form, as_json, "details" if details else "scores", None)
+    options.Output(form, as_json, "details" if details else "scores").show(report)
 
 
 def _margin(text: str) -> tuple[str, float]:

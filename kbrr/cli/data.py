@@ -1,11 +1,13 @@
 """`kbrr data`."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from kbrr.cli import hotel, options
+from kbrr.errors import InputError
 
 app = Typer(no_args_is_help=True, help="Fetch, import and inspect data.")
 importers = Typer(no_args_is_help=True, help="Import your own data.")
@@ -46,6 +48,29 @@ def export(
     rows = batch_requests(spec, split, limit, openai_batch, model) if openai_batch else example_rows(spec, split, limit)
     for row in rows:
         print(json.dumps(row))
+
+
+@app.command()
+def drafts(
+    run_dir: Annotated[Path, Argument(help="A run folder.")],
+    file: Annotated[Path, Argument(help="The file to write: .xlsx, .csv, .tsv, .jsonl, .json or .parquet.")],
+    system: options.OnlySystems = None,
+    replace: Annotated[bool, Option("--replace", help="Write over the file if it exists.")] = False,
+) -> None:
+    """Write a run's replies beside the reviews or dialogues that they answer, as a spreadsheet."""
+    from kbrr.progress import note
+    from kbrr.report.drafts import draft_rows
+    from kbrr.report.row_files import write_rows
+    from kbrr.runs.folder import read_run
+    from kbrr.runs.merging import merge
+
+    if file.exists() and not replace:
+        raise InputError(f"{file} exists, and may hold edited drafts", "Name another file, or pass --replace.")
+    run = merge([read_run(run_dir)], system or ())
+    write_rows(file, draft_rows(run, with_reference_rows=bool(system)))
+    if run.setting.scoring.masking:
+        note("The import was masked, so reviews and drafts may hold placeholders such as <NAME>.")
+    print(file)
 
 
 @app.command()

@@ -32,12 +32,13 @@ def import_hotel(
     from kbrr.data.hotel.corpus import IMPORTED, SAMPLE, sample_files
     from kbrr.data.hotel.importing import Choices, import_reviews
     from kbrr.data.masking.masker import ENTITY_MODEL
-    from kbrr.data.reading.columns import parse_choices
+    from kbrr.data.reading.columns import one_column_each, parse_choices
     from kbrr.report.data_tables import import_document
 
     if str(reviews) == SAMPLE and not reviews.is_file():
         reviews, hotels = sample_files()
-    choices = Choices(parse_choices(field or ()), mask, entity_model or ENTITY_MODEL, split_by.value, held_out, seed)
+    fields = one_column_each(parse_choices(field or ()))
+    choices = Choices(fields, mask, entity_model or ENTITY_MODEL, split_by.value, held_out, seed)
     options.print_result(import_reviews(IMPORTED, reviews, hotels, choices), import_document, as_json)
 
 

@@ -3,17 +3,20 @@
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
+from kbrr.errors import InputError
 from kbrr.models.device_choice import on_device
 
 if TYPE_CHECKING:
     from kbrr.report.layout import Depth
     from kbrr.report.report import Report
+    from kbrr.report.row_files import Rows
     from kbrr.report.table import Document
 
 
@@ -48,7 +51,7 @@ TrainingLimit = Annotated[int | None, Option(min=1, help="Train on a fixed sampl
 Published = Annotated[bool, Option("--published", help="Also show the thesis's figures, which are from other data.")]
 Split = Annotated[str | None, Option(help="The task's split, if not its default.")]
 Limit = Annotated[int | None, Option(min=1, help="Use a fixed sample of this size, spread over groups.")]
-Metrics = Annotated[str | None, Option(metavar="A,B", help="Metric names; `kbrr list` shows them.")]
+Metrics = Annotated[str | None, Option(metavar="A,B", help="Names from `kbrr list`, or FILE.py:Class.")]
 Baseline = Annotated[str | None, Option(help="Compare with this system. By default `unbiased`, else the first.")]
 By = Annotated[
     list[str] | None, Option(metavar="FIELD", help="Break down by an example field, `group` or `knowledge_length`.")
@@ -56,39 +59,80 @@ By = Annotated[
 Chance = Annotated[bool, Option("--chance", help="Add the chance level of each _k and _src metric.")]
 Missing = Annotated[MissingRule, Option(help="Refuse missing and failed responses, score them as empty, or skip them.")]
 Out = Annotated[Path | None, Option(help="The run folder. By default one in ./runs, named after the settings.")]
-Fields = Annotated[list[str] | None, Option("--field", metavar="FIELD=COLUMN", help="Say which column holds a field.")]
+Fields = Annotated[
+    list[str] | None, Option("--field", metavar="FIELD=COLUMN", help="Say which column holds a field. Repeat for more.")
+]
 Language = Annotated[str | None, Option(help="A code such as en, de or ja. By default it is detected.")]
 OnlySystems = Annotated[list[str] | None, Option("--system", help="Take only this system. Repeat for more.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on a Ray cluster: HOST:PORT, or `local`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 FormatChoice = Annotated[Format, Option("--format", help="How to print the results.")]
 Details = Annotated[bool, Option("--details", help="Show every test, effect size and signature.")]
-PerExample = Annotated[Path | None, Option(metavar="FILE", help="Write each response's scores as JSON Lines.")]
+KeepMarkup = Annotated[bool, Option("--keep-markup", help="Score reasoning, control tokens and citations as words.")]
+PerExample = Annotated[
+    Path | None, Option(metavar="FILE", help="Write each response's scores: .jsonl, .json, .csv, .xlsx or .parquet.")
+]
+WithTexts = Annotated[bool, Option("--with-texts", help="Add context, knowledge and references to --per-example.")]
+Caption = Annotated[str | None, Option(help="The caption of the LaTeX table.")]
+Label = Annotated[str | None, Option(help="The label of the LaTeX table, such as tab:results.")]
 
 
-def print_report(report: "Report", form: Format, as_json: bool, depth: "Depth", per_example: Path | None) -> None:
-    if per_example is not None:
-        import jsonlines
+@dataclass(frozen=True)
+class Output:
+    """How a report is to be shown. It is built first, so that a mistake here costs no work."""
 
-        from kbrr.report.exports import per_response_rows
-        from kbrr.storage import replacing
+    form: Format
+    as_json: bool
+    depth: "Depth"
+    per_example: Path | None = None
+    with_texts: bool = False
+    caption: str | None = None
+    label: str | None = None
 
-        with replacing(per_example) as draft, jsonlines.open(draft, "w") as writer:
-            writer.write_all(per_response_rows(report.findings))
+    def __post_init__(self) -> None:
+        from kbrr.report.markup import require_label
+        from kbrr.report.row_files import require_writable
+
+        if self.with_texts and self.per_example is None:
+            raise InputError("--with-texts is for the file of --per-example", "Name that file.")
+        if (self.caption or self.label) and self.form is not Format.latex:
+            raise InputError("--caption and --label are for LaTeX", "Add --format latex.")
+        if self.per_example is not None:
+            require_writable(self.per_example)
+        require_label(self.label)
+
+    def show(self, report: "Report") -> None:
+        if self.per_example is not None:
+            report.save_per_example(self.per_example, self.with_texts)
+        if self.as_json or self.form is Format.json:
+            sys.stdout.write(report.to_json())
+        elif self.form is Format.csv:
+            sys.stdout.write(report.to_csv())
+        elif self.form is Format.markdown:
+            sys.stdout.write(report.to_markdown(self.depth))
+        elif self.form is Format.latex:
+            sys.stdout.write(report.to_latex(self.depth, self.caption, self.label))
+        else:
+            report.show(self.depth)
+
+
+def print_result(
+    result: Any,
+    document_of: Callable[[Any], "Document"],
+    as_json: bool,
+    form: Format = Format.table,
+    rows_of: Callable[[Any], "Rows"] | None = None,
+) -> None:
     if as_json or form is Format.json:
-        sys.stdout.write(report.to_json())
-    elif form is Format.csv:
-        sys.stdout.write(report.to_csv())
-    elif form is Format.table:
-        report.show(depth)
-    else:
-        sys.stdout.write(report.to_markdown(depth) if form is Format.markdown else report.to_latex(depth))
-
-
-def print_result(result: Any, document_of: Callable[[Any], "Document"], as_json: bool) -> None:
-    if as_json:
         print(json.dumps(result, indent=2, allow_nan=False))
         return
-    from kbrr.report.terminal import print_document
+    from kbrr.report import markup, row_files, terminal
 
-    print_document(document_of(result))
+    if form is Format.csv and rows_of:
+        sys.stdout.write(row_files.to_csv(rows_of(result)))
+    elif form is Format.markdown:
+        sys.stdout.write(markup.to_markdown(document_of(result)))
+    elif form is Format.latex:
+        sys.stdout.write(markup.to_latex(document_of(result)))
+    else:
+        terminal.print_document(document_of(result))

@@ -1,6 +1,8 @@
 """`kbrr tag` and `kbrr audit`."""
 
+import contextlib
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -27,14 +29,17 @@ def tag(
     """Label each entity of the responses as database, speaker or other."""
     from rich.console import Console
 
-    from kbrr.api.tagging import run_to_tag, tagged
+    from kbrr.api.responses import run_of
+    from kbrr.api.tagging import tagged
     from kbrr.data.reading.columns import parse_choices
+    from kbrr.intake.options import IntakeOptions
     from kbrr.progress import note, printable
     from kbrr.records import LABELS
     from kbrr.report.tagged_text import legend, tagged_text
     from kbrr.tagging.span_files import span_row
 
-    run = run_to_tag(paths or (), task, split, limit, system or (), parse_choices(field or ()), language)
+    intake = IntakeOptions(task=task, split=split, limit=limit, fields=parse_choices(field or ()), language=language)
+    run = run_of(paths or (), intake, system or ())
     results = list(tagged(run, tagger, limit))
     console = Console(highlight=False, markup=False, emoji=False)
     in_colour = console.color_system is not None and not console.no_color
@@ -53,7 +58,9 @@ def tag(
 
 
 def audit(
-    source: Annotated[str, Argument(help="usr, begin-wow, begin-tc, dstc11, jmrd, topical-chat, or your own file.")],
+    source: Annotated[
+        str, Argument(help="A public set such as ragtruth-qa, mtrag or usr, your own rated file, or its run folder.")
+    ],
     metrics: options.Metrics = None,
     rating: Annotated[list[str] | None, Option(help="The rating, or your file's column. Repeat for more.")] = None,
     split: options.Split = None,
@@ -64,14 +71,17 @@ def audit(
     ] = False,
     field: options.Fields = None,
     language: options.Language = None,
+    form: options.FormatChoice = options.Format.table,
     as_json: options.Json = False,
     device: options.Device = None,
 ) -> None:
     """Set metrics against human ratings."""
     from kbrr.api import auditing
     from kbrr.data.reading.columns import parse_choices
-    from kbrr.report.audit_tables import audit_document
+    from kbrr.intake.options import IntakeOptions
+    from kbrr.report.audit_tables import audit_document, audit_rows
 
-    fields = parse_choices(field or ())
-    result = auditing.audit(source, metrics, rating or (), split, limit, baseline, engagingness, fields, language)
-    options.print_result(result, audit_document, as_json)
+    intake = IntakeOptions(fields=parse_choices(field or ()), language=language)
+    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
+        result = auditing.audit(source, metrics, rating or (), split, limit, baseline, engagingness, intake)
+    options.print_result(result, audit_document, as_json, form, audit_rows)

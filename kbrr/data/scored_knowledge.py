@@ -17,7 +17,8 @@ def with_scored_knowledge(example: Example, scoring: Scoring) -> Example:
         name: _cut(text, limits[name], scoring.tokenizer) if name in limits else text
         for name, text in example.knowledge.items()
     }
-    return replace(example, knowledge=knowledge)
+    is_whole = all(text.split() == example.knowledge[name].split() for name, text in knowledge.items())
+    return replace(example, knowledge=knowledge, passages=example.passages if is_whole else ())
 
 
 def token_ends(text: str, tokenizer: str) -> list[int]:

@@ -54,7 +54,7 @@ def installed_task(name: str | None) -> TaskSpec:
     """By name only: a board's files never choose what is read or run."""
     if name not in registry.spec_files("task"):
         raise InputError(
-            f"A board needs an installed task, and this is {f'on {name!r}' if name else 'a stand-alone file'}",
+            f"A board needs an installed task, and this is {f'on {name!r}' if name else 'a file with its examples'}",
             "Score with --task, or install the task as a plugin. `kbrr leaderboard build RUN_DIR` works on any run.",
         )
     return load_task(str(name))

@@ -15,9 +15,8 @@ from kbrr.analysis.results import Estimate
 from kbrr.analysis.silence import EXAMPLES
 from kbrr.analysis.standings import Contender
 from kbrr.data.downloads import PINNED_ADDRESS, fetch_published
-from kbrr.data.outputs.formats import OutputReader
-from kbrr.data.outputs.joining import join
 from kbrr.errors import InputError, first_line
+from kbrr.intake import pipeline
 from kbrr.leaderboard.boards import BOARD_FILE, FORMAT
 from kbrr.progress import printable
 from kbrr.records import Example, Response
@@ -144,8 +143,7 @@ def read_outputs(folder: Path, examples: Sequence[Example], whole_split: Sequenc
 def responses_in(
     path: Path, system: str, seeds: Sequence[int], examples: Sequence[Example], whole_split: Sequence[Example]
 ) -> list[Response]:
-    source = OutputReader({}, with_examples=False).read(path)
-    systems = list(join([(system, source)], examples, whole_split, tell=lambda message: None).values())
+    systems = list(pipeline.responses_in(path, system, examples, whole_split).values())
     if len(systems) > 1 or sorted({response.seed for response in systems[0]}) != list(seeds):
         raise InputError(f"{path} holds other systems or seeds than the entry names", "Give an entry one whole file.")
     return systems[0]

@@ -9,7 +9,7 @@ import numpy as np
 from kbrr.errors import InputError, KbrrError
 from kbrr.metrics.base import MeanMetric, counted
 from kbrr.metrics.chance import with_decoys
-from kbrr.metrics.names import NONE_OWN, MetricName, OwnMetrics, factory_of, parse
+from kbrr.metrics.names import NONE_OWN, GivenMetric, MetricName, OwnMetrics, factory_of, parse
 from kbrr.protocols import Direction, Floats, Judgements, Metric, SetMetric, Side, adopted
 from kbrr.records import Example
 from kbrr.specs import registry
@@ -101,7 +101,8 @@ def bind(
     if scoring.masking and not (scoring.mask_knowledge or parsed.side in ("tg", "src") or implementation.reads_masked):
         signature += "|masked:no"
     read_together = examples if registry.asks_for(factory, "examples") else None
-    key = scores_key(signature, parsed.settings, language, scoring, read_together)
+    settings = {"object": factory.token} if isinstance(factory, GivenMetric) else parsed.settings
+    key = scores_key(signature, settings, language, scoring, read_together)
     return BoundMetric(name, _record(parsed, implementation, key, signature), implementation, examples)
 
 

@@ -34,6 +34,17 @@ class MetricName:
         return self.family + (f"_{self.side}" if self.side else "") + (CHANCE if self.chance else "")
 
 
+@dataclass(frozen=True)
+class GivenMetric:
+    """The factory of a metric that a user has built. Its state cannot be read, so no earlier score is reused."""
+
+    metric: Any
+    token: str
+
+    def __call__(self) -> Any:
+        return self.metric
+
+
 def split_names(names: str | Iterable[str]) -> list[str]:
     parts = names.split(",") if isinstance(names, str) else names
     found = list(dict.fromkeys(part.strip() for part in parts if part.strip()))

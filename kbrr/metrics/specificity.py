@@ -14,9 +14,13 @@ from kbrr.text.words import word_tokenizer_name, words
 
 
 class Specificity(MeanMetric):
-    """TF-IDF cosine with the response's own context, less the mean with the others of its group."""
+    """TF-IDF cosine with the response's own context, less the mean with the others of its group.
 
-    needs = "a context, and another example in their group"
+    An example that is alone in its group is set against all the others.
+    """
+
+    needs = "a context, or any other context to set it against"
+    version = 2
     reads_masked = True
     worst = -100.0
 
@@ -39,7 +43,11 @@ class Specificity(MeanMetric):
             for others in (contexts[places], group_sums[groups[places]])
         )
         other_count = np.bincount(groups)[groups[places]] - 1.0
-        values[kept] = 100 * (own - ratio(whole_group - own, other_count, undefined=np.nan))
+        is_alone = other_count == 0
+        everything = vectors @ np.asarray(group_sums.sum(axis=0)).ravel()
+        others = np.where(is_alone, everything, whole_group) - own
+        other_count[is_alone] = len(self._examples) - 1
+        values[kept] = 100 * (own - ratio(others, other_count, undefined=np.nan))
         return values
 
     @functools.cached_property

@@ -28,13 +28,15 @@ def load_tokenizer(source: ModelSource, **settings: Any) -> Any:
 
 def load_trainable(auto_class: Any, source: ModelSource, precision: Precision = "float32", **settings: Any) -> Any:
     """The model, with any adapter merged in. That is done in float32, as its small changes would be rounded away."""
+    is_at_hand = source.weights.has_weights()
     model, report = _pretrained(
         auto_class,
         source.weights,
         dtype=getattr(torch, "float32" if source.base else precision),
         weights_only=True,
         output_loading_info=True,
-        local_files_only=source.weights.has_weights(),
+        local_files_only=is_at_hand,
+        adapter_kwargs={"local_files_only": is_at_hand},
         **settings,
     )
     model.missing_weights = sorted(name for name in report["missing_keys"] if "pooler" not in name)

@@ -54,6 +54,17 @@ def audit_document(result: Mapping[str, Any]) -> Document:
     return Document(tables, notes)
 
 
+def audit_rows(result: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One row per figure."""
+    return [
+        {"rating": rating, "metric": metric, "level": level, "measure": measure, **own[level][measure]}
+        for rating, found in result["ratings"].items()
+        for metric, own in found["metrics"].items()
+        for level, measure in _COLUMNS
+        if measure in own.get(level, {})
+    ]
+
+
 def _cell(figure: Mapping[str, float | None] | None, digits: int = 3) -> Cell:
     if figure is None:
         return Cell("")

@@ -1,8 +1,6 @@
-"""Findings as data: JSON, flat rows, CSV, and one row per response."""
+"""Findings as data: JSON, flat rows, and one row per response."""
 
-import csv
-import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -10,10 +8,9 @@ from kbrr.analysis.comparing import finite
 from kbrr.analysis.findings import Findings, response_counts, token_counts
 from kbrr.analysis.results import Comparison
 from kbrr.analysis.samples import response_scores
-from kbrr.progress import printable
+from kbrr.records import Example
 from kbrr.report.notes import notes_on
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _DIFFERENCE_COLUMNS = {
     "baseline": "baseline",
     "delta": "delta",
@@ -56,24 +53,7 @@ def flat_rows(findings: Findings) -> list[dict[str, Any]]:
     return rows + [asdict(each) for each in findings.extremes]
 
 
-def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n")
-    writer.writeheader()
-    for row in rows:
-        writer.writerow({name: inert(value) for name, value in row.items()})
-    return text.getvalue()
-
-
-def inert(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, and control characters are spelt out."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
-
-
-def per_response_rows(findings: Findings) -> Iterator[dict[str, Any]]:
+def per_response_rows(findings: Findings, with_texts: bool = False) -> Iterator[dict[str, Any]]:
     """A metric that scores a whole set is None here."""
     scored = findings.scored
     metrics = [scored.metrics[name] for name in scored.run.metrics]
@@ -84,8 +64,16 @@ def per_response_rows(findings: Findings) -> Iterator[dict[str, Any]]:
             values = {each.name: finite(scores[each.name][place]) if each.is_additive else None for each in metrics}
             row = {"system": name, "id": response.id, "seed": response.seed}
             row |= values | {"response": response.text, "status": response.status}
+            if with_texts:
+                row |= {key: value for key, value in _texts(system.examples[place]).items() if key not in row}
             reasons = {metric: own[place] for metric, own in system.reasons.items() if place in own}
             yield row | ({"reasons": reasons} if reasons else {})
+
+
+def _texts(example: Example) -> dict[str, Any]:
+    """As they were scored, and under names that `kbrr score` and `kbrr audit` read back."""
+    context = example.context[0] if len(example.context) == 1 else list(example.context)
+    return example.as_row() | {"context": context, "knowledge": example.knowledge_text}
 
 
 def _comparison(comparison: Comparison) -> dict[str, Any]:

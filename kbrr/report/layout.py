@@ -52,6 +52,7 @@ def _scores(findings: Findings, title: str, slices: Mapping[str, Comparison], fi
             cells = [Cell(f"{max(each.n for each in estimates.values()):,}")] if field else []
             for name, estimate in estimates.items():
                 cell = score_cell(estimate, [own[name] for own in comparison.estimates.values()])
+                cell = replace(cell, is_best=not field and system in findings.leaders.get(name, ()))
                 cells.append(_marked(cell, comparison.difference(system, name)))
                 cells += [Cell(number(estimate.median))] * (name in with_median)
             is_unranked = scored.systems[system].system.record.reference

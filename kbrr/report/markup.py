@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from kbrr.errors import InputError
 from kbrr.progress import printable
 from kbrr.report.table import Document
 
@@ -37,7 +38,13 @@ _LOOSE_UNDERSCORE = re.compile(
 )
 
 
+class _Label(str):
+    """A checked name for `\\ref`, in which an underscore must stay as it is."""
+
+
 def latex_text(value: Any) -> str:
+    if isinstance(value, _Label):
+        return value
     return _one_line(value).translate(str.maketrans(_LATEX))
 
 
@@ -53,8 +60,16 @@ def to_markdown(document: Document) -> str:
     return render("document.md", document=document)
 
 
-def to_latex(document: Document) -> str:
-    return render("document.tex", document=document)
+def to_latex(document: Document, caption: str | None = None, label: str | None = None) -> str:
+    require_label(label)
+    return render(
+        "document.tex", document=document, caption=caption and caption.rstrip("."), label=label and _Label(label)
+    )
+
+
+def require_label(label: str | None) -> None:
+    if label is not None and not re.fullmatch(r"[A-Za-z0-9:._-]+", label):
+        raise InputError(f"{label!r} cannot be a LaTeX label", "Use letters, digits and : . _ - as in tab:results.")
 
 
 def to_html(document: Document) -> str:

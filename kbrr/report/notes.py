@@ -2,16 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from statistics import fmean
 
 import numpy as np
 
 from kbrr.analysis.findings import Findings, cut_prompts, response_counts, token_counts
+from kbrr.errors import first_few, quantity
+from kbrr.intake.examples import SHARED_KNOWLEDGE
+from kbrr.metrics.bleu import Bleu
+from kbrr.records import INPUT_SEEN
 from kbrr.report.table import covers_less, number, percent
 from kbrr.runs.generation import SPENT_ON_REASONING
-from kbrr.runs.scoring import ScoredSystem
+from kbrr.runs.scoring import ScoredSystem, own_knowledge
 from kbrr.stats.resampling import effective_groups, group_sizes
 from kbrr.text.cleaning import markup_in
 
+_IN_WORDS = {1: "any", 2: "two", 3: "three", 4: "four"}
 _LENGTH_NOTES, _REASONS_SHOWN = 6, 3
 _STATUS_NOTES = {
     "cut": "Cut at the length limit, and scored as they are",
@@ -21,7 +27,14 @@ _STATUS_NOTES = {
 
 
 def notes_on(findings: Findings, with_signatures: bool = False) -> list[str]:
-    notes = [*_legend(findings), *_responses(findings), *_doubts(findings), *_undefined(findings)]
+    notes = [
+        *_legend(findings),
+        *_responses(findings),
+        *_inputs(findings),
+        *_doubts(findings),
+        *_bleu_of_short_replies(findings),
+        *_undefined(findings),
+    ]
     length_notes = list(_length_effects(findings))
     if not with_signatures and len(length_notes) > _LENGTH_NOTES:
         more = len(length_notes) - _LENGTH_NOTES
@@ -66,6 +79,47 @@ def _responses(findings: Findings) -> Iterator[str]:
     for status, phrase in _STATUS_NOTES.items():
         if found := [f"{name} {own[status]:,} of {own['answered']:,}" for name, own in counts.items() if own[status]]:
             yield f"{phrase}: {', '.join(found)}."
+
+
+def _inputs(findings: Findings) -> Iterator[str]:
+    scored = findings.scored
+    groups = Counter(example.group for example in scored.examples)
+    if any(group.startswith(SHARED_KNOWLEDGE) for group in groups):
+        yield f"No groups were given, so examples that share their knowledge form one: {len(groups):,} groups in all."
+    retrieved = {identifier for own in scored.systems.values() for identifier, _ in own_knowledge(own, scored.examples)}
+    if retrieved:
+        yield (
+            f"The systems had different knowledge on {quantity(len(retrieved), 'example')}. Each is scored against "
+            "its own knowledge, and they are paired by id."
+        )
+    seen = {
+        name: round(100 * fmean(response.details.get(INPUT_SEEN, 1) for response in own.responses))
+        for name, own in scored.systems.items()
+        if not own.system.record.reference
+    }
+    if len(set(seen.values())) > 1:
+        by_share = {share: [name for name in seen if seen[name] == share] for share in sorted(set(seen.values()))}
+        shares = "; ".join(f"{share}% for {first_few(names)}" for share, names in by_share.items() if share < 100)
+        yield f"The systems saw unequal input. What was left of it after cutting: {shares}."
+
+
+def _bleu_of_short_replies(findings: Findings) -> Iterator[str]:
+    for name in findings.scored.run.metrics:
+        metric = findings.scored.metrics[name].implementation
+        if not isinstance(metric, Bleu):
+            continue
+        short = [
+            system
+            for system, own in findings.scored.systems.items()
+            if any(own.texts)
+            and findings.overall.estimates[system][name].n
+            and not np.nansum(own.statistics[name][:, -1])
+        ]
+        if short:
+            yield (
+                f"{name} of 0 means nothing for {', '.join(short)}: no reply has {_IN_WORDS[metric.orders]} words, "
+                "which corpus BLEU needs. Use chrF++ or ROUGE for such short replies."
+            )
 
 
 def _doubts(findings: Findings) -> Iterator[str]:

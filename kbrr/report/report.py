@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from kbrr.analysis.findings import Findings
-from kbrr.errors import InputError, first_line
-from kbrr.metrics.names import first_of_side
-from kbrr.report import exports, markup
+from kbrr.errors import InputError, first_line, unknown_name
+from kbrr.metrics.names import first_of_side, split_names
+from kbrr.report import exports, markup, row_files
 from kbrr.report.attention import attention_appendix
 from kbrr.report.bias_plot import bias_figure, curves_of
 from kbrr.report.layout import Depth, document_of
@@ -55,19 +55,25 @@ class Report:
 
         return pd.DataFrame(exports.flat_rows(self.findings))
 
-    def per_example(self) -> "pd.DataFrame":
+    def per_example(self, with_texts: bool = False) -> "pd.DataFrame":
+        """A row per response. `with_texts` adds its context, knowledge, references and other columns."""
         import pandas as pd
 
-        return pd.DataFrame(exports.per_response_rows(self.findings))
+        return pd.DataFrame(exports.per_response_rows(self.findings, with_texts))
+
+    def save_per_example(self, path: str | Path, with_texts: bool = False) -> None:
+        """The same rows, in the format that the file's suffix names."""
+        row_files.write_rows(Path(path), list(exports.per_response_rows(self.findings, with_texts)))
 
     def to_csv(self) -> str:
-        return exports.to_csv(exports.flat_rows(self.findings))
+        return row_files.to_csv(exports.flat_rows(self.findings))
 
     def to_markdown(self, depth: Depth = "differences") -> str:
         return markup.to_markdown(self._document(depth))
 
-    def to_latex(self, depth: Depth = "scores") -> str:
-        return markup.to_latex(self._document(depth))
+    def to_latex(self, depth: Depth = "scores", caption: str | None = None, label: str | None = None) -> str:
+        """With booktabs, and each metric's best score in bold."""
+        return markup.to_latex(self._document(depth), caption, label)
 
     def show(self, depth: Depth = "differences", console: Console | None = None) -> None:
         print_document(self._document(depth), console)
@@ -78,14 +84,20 @@ class Report:
             raise InputError("No system here has a bias to plot", "Include a profile such as knowledge-5.")
         _save(bias_figure(self.findings, metrics), Path(path))
 
-    def plot_tradeoff(self, path: str | Path) -> None:
-        """Save the plot of the first `_k` metric against the first `_tg` one, with 95% intervals."""
-        run = self.findings.scored.run
-        across, up = (first_of_side(run.metrics, side) for side in ("k", "tg"))
-        if across is None or up is None:
-            raise InputError("This plot needs a _k and a _tg metric", "Add them, as in --metrics recall_k,chrf_tg.")
-        unranked = [name for name, system in run.systems.items() if system.record.reference]
-        _save(tradeoff_figure(self.systems, unranked, across, up), Path(path))
+    def plot_tradeoff(self, path: str | Path, metrics: str | Sequence[str] | None = None) -> None:
+        """Save a plot of two metrics, with 95% intervals. By default, the first `_k` and the first `_tg` one."""
+        scored = self.findings.scored
+        names = split_names(metrics) if metrics else [first_of_side(scored.run.metrics, side) for side in ("k", "tg")]
+        if len(names) != 2 or None in names:
+            raise InputError(
+                "This plot needs two metrics, by default a _k and a _tg one", "Name them, as in --axes recall_k,length."
+            )
+        for name in names:
+            if name not in scored.run.metrics:
+                raise unknown_name("metric of this report", str(name), scored.run.metrics)
+        across, up = (scored.metrics[str(name)] for name in names)
+        unranked = [name for name, system in scored.run.systems.items() if system.record.reference]
+        _save(tradeoff_figure(self.systems, unranked, across.name, up.name, (across.better, up.better)), Path(path))
 
     def save_beside_run(self, folder: Path) -> None:
         """Write report.json and the plots, unless they already show these results."""

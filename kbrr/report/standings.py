@@ -11,7 +11,7 @@ from kbrr.report.table import Cell, Document, Line, Table, covers_less, number, 
 
 def title_of(standings: Standings) -> str:
     setting = standings.setting
-    return f"{setting.task} ({setting.split})" if setting.task else "Stand-alone files"
+    return f"{setting.task} ({setting.split})" if setting.task else "External responses"
 
 
 def rank_text(ranks: tuple[int, int] | None) -> str:

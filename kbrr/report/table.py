@@ -15,6 +15,7 @@ class Cell:
     stars: str = ""
     marks: str = ""
     """Footnote signs: † for a gain that goes with length, ‡ for a score on only some of the responses."""
+    is_best: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Plots informativeness against gold alignment, with the Pareto front."""
+"""Plots one metric against another, with the Pareto front."""
 
 import itertools
 from collections.abc import Collection, Mapping
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from kbrr.analysis.results import Estimate
 from kbrr.progress import printable
+from kbrr.protocols import Direction
 from kbrr.report.bias_plot import PALETTE, tidy
 from kbrr.stats.ranks import pareto_front
 
@@ -16,7 +17,11 @@ _RISES = (7, 17, 27, 37, 47)
 
 
 def tradeoff_figure(
-    estimates: Mapping[str, Mapping[str, Estimate]], unranked: Collection[str], across: str, up: str
+    estimates: Mapping[str, Mapping[str, Estimate]],
+    unranked: Collection[str],
+    across: str,
+    up: str,
+    better: tuple[Direction | None, Direction | None] = ("higher", "higher"),
 ) -> "Figure":
     """Reference rows are drawn where they fall among the systems; `human` and `copy` usually lie far outside."""
     from matplotlib.figure import Figure
@@ -25,7 +30,7 @@ def tradeoff_figure(
     axes = figure.add_subplot()
     points = {name: (own[across].value, own[up].value) for name, own in estimates.items()}
     known = {name: (x, y) for name, (x, y) in points.items() if x is not None and y is not None}
-    front = pareto_front(point for name, point in known.items() if name not in unranked)
+    front = _front([point for name, point in known.items() if name not in unranked], better)
     axes.plot(
         [x for x, _ in front],
         [y for _, y in front],
@@ -46,12 +51,25 @@ def tradeoff_figure(
     inside = {name: (x, y) for name, (x, y) in known.items() if left <= x <= right and bottom <= y <= top}
     for name in inside.keys() & set(unranked):
         axes.plot(*inside[name], marker="D", markersize=5, color=PALETTE[-1], markerfacecolor="none")
-    axes.set_xlabel(f"informativeness ({printable(across)})", parse_math=False)
-    axes.set_ylabel(f"gold alignment ({printable(up)})", parse_math=False)
-    axes.legend(frameon=False, loc="lower right", fontsize=9)
+    axes.set_xlabel(_axis_label(across, better[0]), parse_math=False)
+    axes.set_ylabel(_axis_label(up, better[1]), parse_math=False)
+    if front:
+        axes.legend(frameon=False, loc="best", fontsize=9)
     tidy(axes)
     _label(axes, dict(sorted(inside.items(), key=lambda item: item[1] not in front)))
     return figure
+
+
+def _front(points: list[tuple[float, float]], better: tuple[Direction | None, ...]) -> list[tuple[float, float]]:
+    """There is none where neither more nor less of a metric is better."""
+    if None in better:
+        return []
+    across, up = (-1 if direction == "lower" else 1 for direction in better)
+    return [(across * x, up * y) for x, y in pareto_front((across * x, up * y) for x, y in points)]
+
+
+def _axis_label(metric: str, better: Direction | None) -> str:
+    return printable(metric) + (f" ({better} is better)" if better else "")
 
 
 def _margin(estimate: Estimate) -> float:

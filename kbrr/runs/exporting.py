@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from kbrr.data.corpora import load_split
-from kbrr.data.example_files import EXPORTED_SCORING
-from kbrr.data.outputs.joining import batch_id
 from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.errors import InputError
 from kbrr.generators.llm.remote import OpenAIChat
+from kbrr.intake.joining import batch_id
+from kbrr.intake.naming import EXPORT_MARK
 from kbrr.runs.bench import with_model
 from kbrr.runs.generation import plan_jobs
 from kbrr.runs.run import Setting
@@ -24,7 +24,9 @@ def example_rows(task: TaskSpec, split: str | None, limit: int | None) -> Iterat
         "language": task.language,
         **scoring.model_dump(exclude={"knowledge_tokens", "tokenizer"}, exclude_none=True),
     }
-    return (with_scored_knowledge(example, scoring).as_row() | {EXPORTED_SCORING: told} for example in examples)
+    for example in examples:
+        scored = with_scored_knowledge(example, scoring)
+        yield scored.as_row() | {EXPORT_MARK: told | ({"passages": scored.passages} if scored.passages else {})}
 
 
 def batch_requests(

@@ -1,45 +1,49 @@
-"""Makes a run of responses that were generated elsewhere."""
+"""Makes a run of external responses: those that were made elsewhere."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kbrr.errors import InputError
+from kbrr.intake.pipeline import Intake
 from kbrr.metrics.base import SIDES, targets_of
-from kbrr.metrics.names import parse
+from kbrr.metrics.names import spelt_out
 from kbrr.records import Example, Response
 from kbrr.runs.bench import answerable, reference_rows
 from kbrr.runs.folder import RunFolder
 from kbrr.runs.generation import plan_jobs
-from kbrr.runs.life_cycle import Plan, carried_out
+from kbrr.runs.life_cycle import Plan
 from kbrr.runs.run import Missing, Run, Setting, System, SystemRecord
-from kbrr.runs.scoring import ScoredRun, Scorer, completed
-from kbrr.runs.workers import Workers
 from kbrr.specs.schema import TaskSpec
 from kbrr.storage import fingerprint_all
-from kbrr.text.language import detect_language
 
 # Lexical only: a first score should need no download.
-_STANDALONE_METRICS = (
+_DEFAULT_METRICS = (
     *("rouge1_k", "precision_k", "recall_k", "chrf_k", "bleu_tg", "chrf_tg", "rougeL_tg"),
     *("self_bleu", "duplicates", "length"),
 )
+_DEFAULTS_WITHOUT_KNOWLEDGE = ("specificity", "rouge1_src")
 
 
-def outside_systems(
+def external_run(intake: Intake, missing: Missing, metrics: Sequence[str] | None = None) -> Run:
+    systems = external_systems(intake.responses, missing, intake.file_hashes)
+    if intake.task is not None:
+        return task_run(intake.task, intake.split, intake.examples, systems, metrics)
+    setting = Setting.of(intake.examples, intake.language).model_copy(update={"scoring": intake.scoring})
+    own_examples = [each.example for system in systems.values() for each in system.responses if each.example]
+    return Run(setting, intake.examples, systems, _usable_metrics([*intake.examples, *own_examples], metrics))
+
+
+def external_systems(
     responses: Mapping[str, Sequence[Response]], missing: Missing, file_hashes: Mapping[str, str | None]
 ) -> dict[str, System]:
     systems = {}
     for name, own in responses.items():
         content = fingerprint_all(sorted((each.id, each.seed, each.text, each.status) for each in own))
         seeds = sorted({each.seed for each in own})
-        systems[name] = System(
-            SystemRecord(
-                signature={"responses": content}, seeds=seeds, missing=missing, file_sha256=file_hashes.get(name)
-            ),
-            own,
-            name,
+        record = SystemRecord(
+            signature={"responses": content}, seeds=seeds, missing=missing, file_sha256=file_hashes.get(name)
         )
+        systems[name] = System(record, own, name)
     return systems
 
 
@@ -50,6 +54,7 @@ def task_run(
     systems: Mapping[str, System],
     metrics: Sequence[str] | None,
 ) -> Run:
+    """The systems, and the task's reference rows."""
     rows = answerable(reference_rows(task), examples)
     rows = [row.model_copy(update={"name": f"{row.name} (reference)"}) if row.name in systems else row for row in rows]
     references = {}
@@ -60,37 +65,7 @@ def task_run(
     return Run(Setting.of_task(task, split, examples), examples, {**systems, **references}, metrics or task.metrics)
 
 
-def standalone_run(
-    examples: Sequence[Example], systems: Mapping[str, System], metrics: Sequence[str] | None, language: str | None
-) -> Run:
-    present = {side for side in SIDES if any(targets_of(example, side) for example in examples)}
-    usable = [name for name in metrics or _STANDALONE_METRICS if parse(name).side in (None, *present)]
-    for name in metrics or ():
-        if name not in usable and (side := parse(name).side):
-            raise InputError(
-                f"{name} needs the {SIDES[side]}, and no example has one",
-                f"Add a `{SIDES[side]}` column, or name it: --field {SIDES[side]}=COLUMN",
-            )
-    return Run(Setting.of(examples, language or language_of(examples)), examples, systems, usable)
-
-
-def language_of(examples: Sequence[Example]) -> str:
-    """The examples decide, so that no system's replies can change how the others are scored."""
-    references = [text for example in examples for text in example.references]
-    return detect_language(
-        references or [text for each in examples for text in (each.knowledge_text, each.context_text)]
-    )
-
-
-@contextmanager
-def scored_outside(run: Run, out: Path | None, keep: bool, workers: Workers | None) -> Iterator[ScoredRun]:
-    """Yield the scored run. It is saved in `out`, or with `keep` in a folder named after its settings."""
-    for name, system in run.systems.items():
-        completed(name, system, run.examples)
-    if out is None and not keep:
-        yield Scorer(run, workers).score(run)
-        return
-
+def external_plan(run: Run, out: Path | None) -> Plan:
     def fill(folder: RunFolder) -> None:
         with folder.saving(is_paid_for=False) as save:
             for system in run.systems.values():
@@ -98,5 +73,18 @@ def scored_outside(run: Run, out: Path | None, keep: bool, workers: Workers | No
                     save(response)
         folder.finish({name: system.record for name, system in run.systems.items()})
 
-    with carried_out(Plan(run, fill, out), workers) as scored:
-        yield scored
+    return Plan(run, fill, out)
+
+
+def _usable_metrics(examples: Sequence[Example], named: Sequence[str] | None) -> list[str]:
+    present = {side for side in SIDES if any(targets_of(example, side) for example in examples)}
+    if named is None:
+        more = _DEFAULTS_WITHOUT_KNOWLEDGE if "k" not in present and "src" in present else ()
+        return [name for name in (*more, *_DEFAULT_METRICS) if spelt_out(name).side in (None, *present)]
+    for name in named:
+        if (side := spelt_out(name).side) and side not in present:
+            raise InputError(
+                f"{name} needs the {SIDES[side]}, and no example has one",
+                f"Add a `{SIDES[side]}` column, or name it: --field {SIDES[side]}=COLUMN",
+            )
+    return list(named)

@@ -14,7 +14,7 @@ from kbrr.records import Example, Response
 from kbrr.runs import logs
 from kbrr.runs.logs import ResponseKey
 from kbrr.runs.manifest import FORMAT, MANIFEST, RunManifest, read_manifest
-from kbrr.runs.run import Run, Setting, System, SystemRecord, moved
+from kbrr.runs.run import Run, Setting, System, SystemRecord, is_same_example, moved
 from kbrr.storage import replacing, write_json
 
 
@@ -42,7 +42,7 @@ class RunFolder:
         for name, record in records.items():
             finished = saved[name].seeds if name in saved and not has_grown else []
             saved = saved | {name: record.model_copy(update={"seeds": finished})}
-        changed = {key for key, example in earlier.items() if example.digest() != self.examples[key].digest()}
+        changed = {key for key, example in earlier.items() if not is_same_example(example, self.examples[key])}
         if changed or not self.manifest.has_checks:
             self._rewrite_responses(earlier, changed, replaced=records.keys())
         if self.path.joinpath(MANIFEST).exists():

@@ -1,4 +1,4 @@
-"""The life of a run folder, for generated responses and for those from files alike: choose, fill, score."""
+"""The life of a run folder, for generated and external responses alike: choose, fill, score."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +11,7 @@ from kbrr.errors import InputError
 from kbrr.progress import note
 from kbrr.runs.folder import RunFolder
 from kbrr.runs.manifest import MANIFEST, RunManifest, read_manifest
-from kbrr.runs.run import Run, SystemRecord
+from kbrr.runs.run import Run, SystemRecord, is_same_example
 from kbrr.runs.scoring import ScoredRun, Scorer
 from kbrr.runs.workers import Workers
 from kbrr.storage import differences, exclusive, fingerprint
@@ -101,7 +101,7 @@ def _other_examples(folder: RunFolder, plan: Plan) -> list[str]:
         return found
     examples = {example.id: example for example in plan.run.examples}
     changed = [
-        key for key, own in folder.examples.items() if key not in examples or own.digest() != examples[key].digest()
+        key for key, own in folder.examples.items() if key not in examples or not is_same_example(own, examples[key])
     ]
     if not found:
         return [f"the example {changed[0]!r} has other fields there"] if changed else []

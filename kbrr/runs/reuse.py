@@ -8,7 +8,7 @@ from kbrr.records import Response
 from kbrr.runs.folder import RunFolder
 from kbrr.runs.life_cycle import RUNS
 from kbrr.runs.manifest import MANIFEST, RunManifest, read_manifest
-from kbrr.runs.run import Setting, SystemRecord
+from kbrr.runs.run import Setting, SystemRecord, is_same_example
 
 
 def paid_for(folder: RunFolder, records: Mapping[str, SystemRecord], is_named: bool) -> Iterator[Response]:
@@ -17,7 +17,6 @@ def paid_for(folder: RunFolder, records: Mapping[str, SystemRecord], is_named: b
     A folder that the user named takes none from a run of the same sample, as that is how a run is replicated.
     """
     setting = folder.manifest.setting
-    digests = {key: example.digest() for key, example in folder.examples.items()}
     for path in _neighbours(folder.path):
         try:
             manifest = read_manifest(path)
@@ -27,7 +26,8 @@ def paid_for(folder: RunFolder, records: Mapping[str, SystemRecord], is_named: b
             other = RunFolder(path)
         except (InputError, OSError):
             continue  # Not ours to mend here.
-        equal = {key for key, example in other.examples.items() if digests.get(key) == example.digest()}
+        shared = other.examples.keys() & folder.examples.keys()
+        equal = {key for key in shared if is_same_example(other.examples[key], folder.examples[key])}
         for (name, identifier, seed), response in other.responses.items():
             is_wanted = name in names and identifier in equal and seed in records[name].seeds
             if is_wanted and response.status != "failed" and not folder.is_answered(name, identifier, seed):

@@ -82,6 +82,11 @@ class Run:
     own_metrics: OwnMetrics = field(default_factory=dict)
 
 
+def is_same_example(saved: Example, current: Example) -> bool:
+    """Format 1 kept no passages, so an example that has none may have gained them."""
+    return saved.digest() == (current if saved.passages else replace(current, passages=())).digest()
+
+
 def moved(response: Response, source: Example, target: Example) -> Response:
     """The response as part of a run that has `target` for its example. It keeps the one that it came with."""
     own = response.example or source

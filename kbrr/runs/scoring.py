@@ -106,7 +106,7 @@ class Scorer:
         try:
             parse(name, run.own_metrics)
         except InputError:
-            if not run.folders:
+            if not run.folders and name not in run.metric_records:
                 raise
             try:
                 return bind_saved(name, run.metric_records[name], self.examples)
@@ -191,6 +191,16 @@ class Scorer:
             cache.add(chunk.keys, judgements)
         for system, seed, _, key in sets:
             system.set_scores.setdefault(metric.name, {})[seed] = float(cache.rows([key])[0, 0])
+
+
+def own_knowledge(system: ScoredSystem, shared: Sequence[Example]) -> list[tuple[str, str]]:
+    """Each example's id and knowledge, where the system had other knowledge than the run's first."""
+    pairs = zip(system.examples, system.places.tolist(), strict=True)
+    return [
+        (own.id, own.knowledge_text)
+        for own, place in pairs
+        if own is not shared[place] and own.knowledge_text != shared[place].knowledge_text
+    ]
 
 
 def _examples_of(system: ScoredSystem, decoys: Sequence[Example] | None) -> Sequence[Example]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kbrr.data.example_files import example_of, example_parts
+from kbrr.data.knowledge import read_knowledge
 from kbrr.data.reading.json_rows import json_rows
 from kbrr.data.reading.rows import Row
 from kbrr.errors import InputError
@@ -60,9 +60,8 @@ def _labelled(row: Row) -> Labelled:
     entities = [_entity(row, span, response) for span in content["spans"]]
     if fault := span_fault(entities, response):
         raise row.fault(fault, "Correct it. Offsets count characters from 0, and `end` is exclusive.")
-    example = example_of(
-        str(content.get("id", row.where)), example_parts(row, {"knowledge": content["knowledge"]}, {}), {}
-    )
+    identifier, knowledge = str(content.get("id", row.where)), read_knowledge(row, content["knowledge"], False)
+    example = Example(identifier, identifier, knowledge=knowledge.sections)
     return Labelled(example, response, sorted(entities))
 
 

@@ -148,3 +148,14 @@ def test_no_interval_passes_one_and_rounding_noise_has_no_correlation(cli):
 def test_ratings_that_do_not_vary_are_called_so(cli, rating):
     shown = " ".join(cli("audit", write_jsonl("r.jsonl", made_up_rows(rating=rating))).out.split())
     assert "do not vary" in shown and "noise" not in shown
+
+
+def test_a_run_folder_and_a_column_of_scores_are_audited_as_their_file_is(cli):
+    rows = [row | {"judge": row["rating"] * 2} for row in made_up_rows()]
+    cli("score", write_jsonl("rated.jsonl", rows), "--out", "o")
+    options = ["--metrics", "recall_k,column:name=judge"]
+    of_file, of_folder = (cli("audit", source, *options, "--json").json["ratings"] for source in ("rated.jsonl", "o"))
+    assert of_file == of_folder
+    assert of_file["rating"]["metrics"]["column:name=judge"]["response"]["pearson"]["value"] == pytest.approx(1)
+    for format, mark in {"csv": "recall_k,", "markdown": "| recall", "latex": r"\toprule"}.items():
+        assert mark in cli("audit", "o", *options, "--format", format).out

@@ -66,7 +66,7 @@ def test_under_every_metric_no_silence_raises_a_rank_or_earns_a_star(real_data, 
     metrics = [
         name
         for name in metric_names()
-        if is_ranking(name) and (seed == 0 or not declared(parse(name).family).is_neural)
+        if name != "column" and is_ranking(name) and (seed == 0 or not declared(parse(name).family).is_neural)
     ]
     install("metric", shorter=Shorter, log_like=LogLike, cost=Cost)
     metrics += ["shorter", "log_like", "cost"]

@@ -145,7 +145,7 @@ def test_adding_never_loses_an_entry_and_holds_to_the_pinned_examples(board, cli
 
     assert cli("leaderboard", "add", "worse").refused("holds other outputs", "--replace")
     assert cli("leaderboard", "add", "few").refused("lacks 30 of the board's 40 examples")
-    assert cli("leaderboard", "add", "alone").refused("stand-alone")
+    assert cli("leaderboard", "add", "alone").refused("a file with its examples")
     assert {path: path.read_bytes() for path in Path("leaderboard").rglob("*.*")} == before
 
     assert cli("leaderboard", "add", "worse", "--name", "../second").out == "leaderboard/demo/second\n"

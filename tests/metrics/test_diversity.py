@@ -87,7 +87,7 @@ def test_specificity_is_own_similarity_less_that_to_the_rest_of_the_group():
 
     assert values[:3] == pytest.approx(expected, abs=1e-6)
     assert values[0] > 0 == values[1] > values[2]
-    assert math.isnan(values[3])
+    assert values[3] == pytest.approx(100 * (cosines[3, 3] - cosines[3, :3].mean()))  # It is alone in its group.
 
 
 @pytest.mark.parametrize("columns", [8, 512])

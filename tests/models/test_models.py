@@ -49,7 +49,8 @@ def test_cached_models_load_without_asking_the_hub():
         environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}
         done = subprocess.run([*command, "--out", "second"], env=environment, capture_output=True, text=True)
         hub.shutdown()
-    assert (done.returncode, asked) == (0, []), done.stderr
+    # The hub's own library makes one optional request under /api/agent, and goes on if it fails.
+    assert (done.returncode, [path for path in asked if "/api/agent" not in path]) == (0, []), done.stderr
 
 
 def test_a_model_is_loaded_in_the_wanted_precision_at_once(tiny_bart, monkeypatch):

@@ -8,6 +8,7 @@ from tests.perf import hotel_task, lexical, scale, sweeps
 BENCHMARKS = [
     *(sweeps.hotel, sweeps.topical_chat, hotel_task.everything),
     *(lexical.chrf, lexical.rouge_and_meteor, lexical.self_bleu, lexical.resampling),
+    *(scale.whole_command, scale.long_knowledge, scale.near_duplicates),
     *(scale.importing, scale.scoring, scale.repeating, scale.site),
 ]
 known = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}

@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from kbrr.analysis.findings import analyse
 from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.metrics.binding import bind
-from kbrr.runs.external import outside_systems
+from kbrr.runs.external import external_systems
 from kbrr.runs.run import Run, Setting
 from kbrr.runs.scoring import Scorer
 from kbrr.specs.loading import load_task
@@ -82,7 +82,7 @@ def lexical_and_tests(responses, examples):
         ["chrf_k", "chrf_tg", "precision_k", "recall_k", "self_bleu_200", "length"],
         list(examples.values()),
     )
-    run = Run(Setting.of(listed, "en"), listed, outside_systems(by_system, "error", {}), metrics)
+    run = Run(Setting.of(listed, "en"), listed, external_systems(by_system, "error", {}), metrics)
     ours, findings = timed(lambda: analyse(Scorer(run).score(run)))
 
     def peers():

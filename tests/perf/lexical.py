@@ -18,7 +18,7 @@ from kbrr.data.downloads import require, sources
 from kbrr.metrics import rouge
 from kbrr.metrics.wordnet import wordnet
 from kbrr.records import Request
-from kbrr.runs.external import outside_systems
+from kbrr.runs.external import external_systems
 from kbrr.runs.run import Run, Setting
 from kbrr.runs.scoring import Scorer
 from kbrr.stats.resampling import randomisation_p
@@ -69,7 +69,7 @@ def scored(examples, systems, metrics):
         str(name): [Request(example, str(name), 0).answer(text) for example, text in zip(examples, own, strict=True)]
         for name, own in enumerate(systems)
     }
-    run = Run(Setting.of(examples, "en"), examples, outside_systems(responses, "error", {}), metrics)
+    run = Run(Setting.of(examples, "en"), examples, external_systems(responses, "error", {}), metrics)
     return timed(lambda: Scorer(run).score(run))
 
 

@@ -1,6 +1,7 @@
 """Time and memory of whole commands as their input grows."""
 
 import csv
+import json
 import os
 import random
 import shutil
@@ -11,10 +12,12 @@ import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
+import pytest
+
 from kbrr.data.hotel.corpus import sample_files
 from tests.helpers import write_jsonl
 from tests.perf.lexical import THESIS_TEST_SET, submissions
-from tests.perf.timing import remixed, timed
+from tests.perf.timing import Outcome, remixed, timed
 
 # A forked child would count this process's memory as its own, so a small launcher measures it.
 LAUNCHER = (
@@ -78,6 +81,56 @@ def scoring():
             )
             measured.append(command("score", write_jsonl("replies.jsonl", rows), "--metrics", metrics))
     yield growth("Lexical scoring of ten systems", sizes, measured)
+
+
+SACREBLEU_SCRIPT = """
+import json, sys, sacrebleu
+systems = [[json.loads(line) for line in open(path)] for path in sys.argv[1:]]
+metric = sacrebleu.CHRF(word_order=2, references=[[row["knowledge"] for row in systems[0]]])
+print([metric.corpus_score([row["response"] for row in own], None).score for own in systems])
+"""
+
+
+def whole_command():
+    """Both from the same files, with start-up. Only kbrr also saves a run and computes intervals and tests."""
+    texts = answers()
+    knowledge = [" ".join(" ".join(remixed(texts, 8, seed=n)).split()[:350]) for n in range(2000)]
+    with scratch():
+        files = [
+            write_jsonl(
+                f"s{system}.jsonl",
+                [{"id": n, "knowledge": knowledge[n], "response": own[n] or "No."} for n in range(2000)],
+            )
+            for system, own in enumerate(submissions()[1])
+        ]
+        kbrr = [sys.executable, "-m", "kbrr", "score", *files, "--metrics", "chrf_k", "--json"]
+        ours, found = timed(subprocess.check_output, kbrr, stderr=subprocess.DEVNULL)
+        theirs, expected = timed(subprocess.check_output, [sys.executable, "-c", SACREBLEU_SCRIPT, *files])
+    values = [own["chrf_k"]["value"] for own in json.loads(found)["systems"].values()]
+    assert values == pytest.approx(json.loads(expected), abs=1e-6)
+    yield Outcome("`kbrr score --metrics chrf_k`, 14 x 2,000 against 350 words", "a sacrebleu script", ours, theirs)
+
+
+def long_knowledge():
+    texts = answers()
+    rows = (
+        {"knowledge": " ".join(remixed(texts, 80, seed=n))[:30_000], "response": text}
+        for n, text in enumerate(remixed(texts, 1500))
+    )
+    with scratch():
+        seconds, memory = command("score", write_jsonl("replies.jsonl", rows))
+    yield f"The default metrics on 1,500 replies with 30 KB of knowledge each: {seconds:.1f} s, {memory:.0f} MB"
+
+
+def near_duplicates():
+    draw, sizes, measured = random.Random(0), (4_000, 40_000), []
+    templates, words = remixed(answers(), 3), " ".join(answers()[:2000]).lower().split()
+    with scratch():
+        for size in sizes:
+            replies = [f"{draw.choice(templates)} {' '.join(draw.sample(words, 25))}" for _ in range(size)]
+            rows = ({"knowledge": "pool", "response": text} for text in replies)
+            measured.append(command("score", write_jsonl(f"{size}.jsonl", rows), "--metrics", "near_duplicates"))
+    yield growth("near_duplicates on templated replies", sizes, measured)
 
 
 def repeating():

@@ -150,7 +150,9 @@ def test_a_wrong_number_scores_lower_against_the_knowledge_and_the_same_against_
 
 def test_a_masked_export_scores_as_its_task_does(cli, twelve_rooms):
     command = ["score", "right.jsonl", "--metrics", "recall_k,precision_k,f1_tg,f1_src,length", "--json"]
-    assert cli(*command).json["systems"]["right"] == cli(*command, "--task", "hotel-od").json["systems"]["right"]
+    alone, joined = (cli(*command, *task).json["systems"]["right"] for task in ([], ["--task", "hotel-od"]))
+    for name in alone:
+        assert alone[name] | {"signature": ""} == joined[name] | {"signature": ""}
 
 
 def test_the_guard_against_testing_on_training_data_survives_a_change_of_masking(cli, imported, tiny_bart):

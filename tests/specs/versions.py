@@ -30,7 +30,11 @@ _GENERATORS = {
     "chat": (_EXACT | {"model": "HuggingFaceTB/SmolLM2-135M-Instruct"}, {}),
     "openai": ({"model": "m"}, {}),
 }
-UNPINNED = {"generator template": "it needs an import", "tagger classifier": "it needs a trained model"}
+UNPINNED = {
+    "generator template": "it needs an import",
+    "tagger classifier": "it needs a trained model",
+    "metric column": "it only hands on the user's numbers",
+}
 
 
 def names():

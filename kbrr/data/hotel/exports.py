@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from kbrr.data.example_files import texts_in
+from kbrr.data.reading.cells import texts_in
 from kbrr.data.reading.columns import Columns
 from kbrr.data.reading.files import read_rows
 from kbrr.data.reading.rows import Row
@@ -35,7 +35,7 @@ _REVIEW_FIELDS = {
 }
 _HOTEL_FIELDS = {"hotel_id": [*_HOTEL_ID, "id"], "hotel_name": [*_HOTEL_NAME, "name"], **_KNOWLEDGE}
 _HOTELS_PREFIX = "hotels."
-_SEPARATOR = " ---SEP--- "
+TITLE_SEPARATOR = " ---SEP--- "
 _LINE_BREAK_TAG = regex.compile(r"(?i)<br ?/?>|</?p>")
 _INVISIBLE = regex.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _NO_REPLY = frozenset({"", "-", "n/a", "na", "nan", "none", "null", "#n/a"})
@@ -80,7 +80,7 @@ def read_reviews(path: Path, chosen: Mapping[str, str], with_knowledge: bool) ->
             where=row.where,
             id=row.identifier(values.get("review_id"), "review_id"),
             hotel=_hotel(row, values),
-            text=_SEPARATOR.join(part for part in (title, body) if part),
+            text=TITLE_SEPARATOR.join(part for part in (title, body) if part),
             response="" if response.lower() in _NO_REPLY else response,
             rating=float(readable[1].replace(",", ".")) if readable else None,
             has_unreadable_rating=bool(rating) and not readable,

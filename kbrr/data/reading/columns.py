@@ -1,5 +1,6 @@
 """Finds which column holds each field, by its usual names or by the one that the user gave."""
 
+import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,19 +11,27 @@ from kbrr.errors import InputError, first_few, unknown_name
 from kbrr.progress import note
 
 
+@functools.lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """`Hotel ID`, `hotel_id` and `hotelId` are one name."""
     return regex.sub(r"[\W_]+", "", name.casefold())
 
 
-def parse_choices(pairs: Iterable[str]) -> dict[str, str]:
-    choices = {}
+def parse_choices(pairs: Iterable[str]) -> dict[str, list[str]]:
+    choices: dict[str, list[str]] = {}
     for pair in pairs:
         field, _, column = pair.partition("=")
         if not column:
             raise InputError(f"Cannot read {pair!r}", "Write FIELD=COLUMN, as in response=model_output.")
-        choices[field.strip()] = column
+        choices.setdefault(field.strip(), []).append(column)
     return choices
+
+
+def one_column_each(choices: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    for field, columns in choices.items():
+        if len(columns) > 1:
+            raise InputError(f"Two columns are named as the {field}: {first_few(columns)}", "Name one.")
+    return {field: columns[0] for field, columns in choices.items()}
 
 
 class Columns:
@@ -54,7 +63,7 @@ class Columns:
         """The fields that the row has, and its other columns. Nested objects are reached as `outer.inner`."""
         if not isinstance(row.content, dict):
             raise row.fault(f"expected an object, found {first_few([row.content])}", "Write one object per record.")
-        values = _flattened(row.content)
+        values = flattened(row.content)
         if (columns := self._resolved.get(tuple(values))) is None:
             columns = self._resolved[tuple(values)] = self._resolve(values, row)
         others = {name: value for name, value in row.content.items() if name not in columns.values()}
@@ -90,10 +99,10 @@ class Columns:
         return resolved
 
 
-def _flattened(content: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+def flattened(content: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     values = {}
     for name, value in content.items():
         values[f"{prefix}{name}"] = value
         if isinstance(value, dict):
-            values |= _flattened(value, f"{prefix}{name}.")
+            values |= flattened(value, f"{prefix}{name}.")
     return values

@@ -10,6 +10,7 @@ from kbrr.data.reading.rows import MAX_NESTING, Row
 from kbrr.errors import InputError
 from kbrr.text_files import MAX_ROW_CHARACTERS, read_text, text_lines, too_long
 
+_DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"\s*")
 
 
@@ -31,7 +32,9 @@ def _lines(path: Path) -> Iterator[Row]:
             content, end = _decode(line, 0, path, number)
             if line[end:].strip():
                 raise InputError(f"{where}: there is more after the JSON value", "Put one object on each line.")
-            yield _checked(Row(where, content))
+            row = Row(where, content)
+            # The line's length is checked already, and few brackets cannot be deep.
+            yield within_limits(row) if line.count("[") + line.count("{") > MAX_NESTING else row
 
 
 def _document(text: str, path: Path) -> Iterator[Row]:
@@ -43,10 +46,10 @@ def _document(text: str, path: Path) -> Iterator[Row]:
     if len(values) == 1 and (wrapped := _only_list(values[0])) is not None:
         values = wrapped
     elif len(values) == 1 and "\n" not in text.strip():
-        yield _checked(Row(f"{path}, line 1", values[0]))
+        yield within_limits(Row(f"{path}, line 1", values[0]))
         return
     for number, content in enumerate(values, start=1):
-        yield _checked(Row(f"{path}, item {number}", content))
+        yield within_limits(Row(f"{path}, item {number}", content))
 
 
 def _next_value(text: str, start: int) -> int:
@@ -62,7 +65,7 @@ def _only_list(content: Any) -> list[Any] | None:
 
 def _decode(text: str, start: int, path: Path, first_line: int) -> tuple[Any, int]:
     try:
-        return json.JSONDecoder().raw_decode(text, start)
+        return _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}, column {error.colno})",
@@ -72,7 +75,7 @@ def _decode(text: str, start: int, path: Path, first_line: int) -> tuple[Any, in
         raise _too_deep(f"{path}, line {first_line + text.count(chr(10), 0, start)}") from error
 
 
-def _checked(row: Row) -> Row:
+def within_limits(row: Row) -> Row:
     level, characters = [row.content], 0
     for _ in range(MAX_NESTING + 1):
         characters += sum(len(value) for value in level if isinstance(value, str))

@@ -1,7 +1,6 @@
 """A row of a user's file, which knows where it came from."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +35,8 @@ class Row:
 
     def identifier(self, value: Any, name: str) -> str:
         """7, 7.0 and "7" are one id."""
-        return re.sub(r"^(-?\d+)\.0$", r"\1", self.text(value, name).strip())
+        text = self.text(value, name).strip()
+        return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal() else text
 
 
 def is_absent(value: Any) -> bool:

@@ -114,8 +114,13 @@ def _under_header(rows: Iterator[Cells], place: str, is_known: IsKnown) -> Itera
     header = [cell.strip() for cell in cells]
     if repeated := {name for name in header if is_known(name) and header.count(name) > 1}:
         raise InputError(f"{place} {number}: the column {first_few(repeated)} occurs twice", "Rename or remove one.")
+    names = list(filter(None, header))
     for number, cells in rows:
         stripped = [cell.strip().removeprefix("\ufeff") for cell in cells]
+        if len(names) == 1 and not any(stripped[1:]) and header[0]:
+            # Only its place says which example a cell belongs to, so none is passed over.
+            yield Row(f"{place} {number}", {names[0]: cells[0] if cells else ""}, from_table=True)
+            continue
         if stripped == header or not _is_record(stripped):
             continue
         if any(stripped[len(header) :]):

@@ -49,7 +49,12 @@ class Prompter:
         }
         if own.focus not in ("knowledge", *sections):
             raise unknown_name("focus", own.focus, list(dict.fromkeys(["knowledge", *sections])))
-        named = [f"{name}: {text}" if len(sections) > 1 else text for name, text in sections.items() if text]
+        is_record = any(passage.id in sections for passage in example.passages)  # Its lines have their keys.
+        named = [
+            f"{name}: {text}" if len(sections) > 1 and not is_record else text
+            for name, text in sections.items()
+            if text
+        ]
         values = {
             **self._fixed_values(own),
             "knowledge": "\n".join(named),

@@ -2,14 +2,16 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.errors import InputError
 from kbrr.generators.seq2seq.profiles import check_profile
 from kbrr.models.sources import ModelSource, resolve
 from kbrr.protocols import Generator
-from kbrr.records import AttentionShares, Request, Response
+from kbrr.records import INPUT_SEEN, AttentionShares, Request, Response
 from kbrr.specs.loading import merged, validated
 from kbrr.specs.schema import Decoding, Profile, Segment, TaskSpec
 
@@ -46,7 +48,7 @@ class Seq2Seq(Generator):
         self.precision = precision
         self.batch_rows = batch_rows
         self.relevance_model = relevance_model
-        self._language = task.language
+        self._language, self._scoring = task.language, task.scoring
         self.deterministic = not self.decoding.sample
         self.records_attention = self.decoding.beams == 1
         check_model(self.source.config(), name, self.decoding.max_tokens)
@@ -73,7 +75,16 @@ class Seq2Seq(Generator):
         return profile
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Response]:
-        return self._engine.generate(requests, self._profiles(requests), self.batch_rows)
+        profiles, examples = self._profiles(requests), {request.example.id: request.example for request in requests}
+
+        @functools.lru_cache(maxsize=1024)
+        def share_seen(identifier: str, system: str) -> float:
+            scored = with_scored_knowledge(examples[identifier], self._scoring)
+            return self._engine.inputs.share_seen(scored, profiles[system])
+
+        for response in self._engine.generate(requests, profiles, self.batch_rows):
+            share = share_seen(response.id, response.system)
+            yield replace(response, details={INPUT_SEEN: share}) if share < 1 else response
 
     def attention(self, requests: Sequence[Request]) -> dict[str, AttentionShares]:
         """Where each system looks while it answers these requests."""

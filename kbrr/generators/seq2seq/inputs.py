@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kbrr.data.segments import segment_text
 from kbrr.errors import InputError
-from kbrr.generators.seq2seq.layout import Encoded, Layout
+from kbrr.generators.seq2seq.layout import MARKER, Encoded, Layout
 from kbrr.generators.seq2seq.profiles import by_segment
 from kbrr.generators.seq2seq.selection import Selector
 from kbrr.models.loading import load_tokenizer
@@ -43,6 +43,13 @@ class Inputs:
             knowledge, query = segment_text(example, segment), example.context[-1]
             selected[name] = self._selector.select(knowledge, query, min(tokens, segment.bucket))
         return layout.encode(example, selected)
+
+    def share_seen(self, example: Example, profile: Profile) -> float:
+        """How much of the example's text fits the buckets, to two places."""
+        layout = self._layout_of(profile)
+        whole = sum(len(layout.tokenize(text)) for text in (*example.knowledge.values(), *example.context))
+        seen = sum(segment != MARKER for segment in self.encode(example, profile).segments)
+        return min(1.0, round(seen / whole, 2)) if whole else 1.0
 
     def without_knowledge(self, example: Example, profile: Profile) -> Encoded:
         return self._layout_of(profile).encode(replace(example, knowledge=dict.fromkeys(example.knowledge, "")))

@@ -119,7 +119,7 @@ BROKEN = [
     ("a.jsonl", '{"id": 1,\n' + GOOD, ["a.jsonl, line"]),
     ("a.jsonl", GOOD + '{"id": 2, "knowledge": "k", "resp', ["line 2"]),
     ("a.jsonl", GOOD + "[1, 2]\n", ["line 2", "expected an object"]),
-    ("a.jsonl", GOOD + '{"id": 2, "knowledge": "k", "response": ["a"]}', ["line 2", "not text"]),
+    ("a.jsonl", GOOD + '{"id": 2, "knowledge": "k", "response": {"a": 1}}', ["line 2", "not text"]),
     ("a.jsonl", GOOD + '{"id": 2, "response": "a"}', ["line 2", "no knowledge"]),
     ("a.jsonl", GOOD + '{"knowledge": "k", "response": "a"}', ["line 2", "no id"]),
     ("a.jsonl", GOOD + '{"id": 2, "knowledge": "k", "response": "a", "seed": "x"}', ["line 2", "whole number"]),

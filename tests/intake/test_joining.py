@@ -146,8 +146,14 @@ def test_transposed_references_are_refused():
 
 
 def test_files_that_disagree_about_an_example_are_refused(cli):
-    write_jsonl("a.jsonl", [{"id": 1, "knowledge": "pool", "response": "x"}])
-    write_jsonl("b.jsonl", [{"id": 1, "knowledge": "spa", "response": "x"}])
+    write_jsonl("a.jsonl", [{"id": 1, "reference": "pool", "response": "x"}])
+    write_jsonl("b.jsonl", [{"id": 1, "reference": "spa", "response": "x"}])
+    assert cli("score", "a.jsonl", "b.jsonl").refused("b.jsonl, line 1", "another reference than at a.jsonl, line 1")
+
+
+def test_files_with_no_ids_whose_rows_may_be_out_of_step_are_refused(cli):
+    write_jsonl("a.jsonl", [{"knowledge": "pool", "response": "x"}])
+    write_jsonl("b.jsonl", [{"knowledge": "spa", "response": "x"}])
     assert cli("score", "a.jsonl", "b.jsonl").refused("b.jsonl, line 1", "another knowledge than at a.jsonl, line 1")
 
 

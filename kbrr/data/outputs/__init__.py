@@ -1,1 +1,0 @@
-"""Reads responses that were made elsewhere, and joins them to their examples."""
