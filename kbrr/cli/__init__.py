@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kbrr.cli import bench, data, leaderboard, listing, score, sources, train
-from kbrr.cli.allocator import keep_freed_memory
+from kbrr.cli.allocator import collect_garbage_rarely, keep_freed_memory
 from kbrr.errors import InputError, KbrrError, first_line
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -39,6 +39,7 @@ def _options(
 
 def main() -> None:
     keep_freed_memory()
+    collect_garbage_rarely()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()

@@ -16,6 +16,8 @@ from kbrr.intake.sources import Source
 from kbrr.models.chat.replies import Reply
 from kbrr.records import Status
 
+_STATUSES = get_args(Status)
+
 
 @dataclass(frozen=True, slots=True)
 class Described:
@@ -106,7 +108,7 @@ def _entries(row: Row, naming: Naming, default_system: str, among_others: bool) 
     identifier = row.identifier(single["id"], "id") if "id" in single else None
     if identifier == "":
         raise row.fault("the id is empty", "Give it one, or remove the row.")
-    status = single.get("status") if single.get("status") in get_args(Status) else None
+    status = single.get("status") if single.get("status") in _STATUSES else None
     if "status" in single and status is None:
         others["status"] = single["status"]
     columns = values.pop("response")

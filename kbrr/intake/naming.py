@@ -64,10 +64,12 @@ class Naming:
             if len(names) > 1 and field not in _REPEATABLE:
                 raise InputError(f"Two columns are named as the {field}: {first_few(names)}", "Name one.")
         self._resolved: dict[tuple[Any, ...], Columns] = {}
+        self._other_columns: dict[tuple[Any, ...], list[Any]] = {}
+        self._reaches_inside = any("." in name for names in self._chosen.values() for name in names)
         self._met: set[str] = set()
         self._unused: dict[str, Any] = {}
 
-    @property
+    @functools.cached_property
     def is_wide(self) -> bool:
         """Whether each column of responses is a system of its own."""
         names = self._chosen.get("response", [])
@@ -81,13 +83,15 @@ class Naming:
         """Each field's values by column, and the row's other columns. Nested objects are reached as `outer.inner`."""
         if not isinstance(row.content, dict):
             raise row.fault(f"expected an object, found {first_few([row.content])}", "Write one object per record.")
-        reaches_inside = any("." in name for names in self._chosen.values() for name in names)
-        values = flattened(row.content) if reaches_inside else {str(name): each for name, each in row.content.items()}
-        if (columns := self._resolved.get(tuple(values))) is None:
-            columns = self._resolved[tuple(values)] = self._resolve(list(values), row)
-        taken = {column for own in columns.values() for column in own}
-        others = {name: value for name, value in row.content.items() if str(name) not in taken}
-        self._unused = others | self._unused
+        values = row.content
+        if self._reaches_inside or tuple(values) not in self._resolved:
+            values = flattened(values) if self._reaches_inside else {str(name): each for name, each in values.items()}
+        if (names := tuple(values)) not in self._resolved:
+            self._resolved[names] = self._resolve(list(names), row)
+            taken = {column for own in self._resolved[names].values() for column in own}
+            self._other_columns[names] = [name for name in row.content if str(name) not in taken]
+            self._unused = {name: row.content[name] for name in self._other_columns[names]} | self._unused
+        columns, others = self._resolved[names], {name: row.content[name] for name in self._other_columns[names]}
         return {field: {column: values[column] for column in own} for field, own in columns.items()}, others
 
     def missing(self, field: str, row: Row) -> InputError:

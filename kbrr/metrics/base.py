@@ -1,6 +1,7 @@
 """What metrics share: averaging, and comparing a response with one side of its example."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -14,6 +15,7 @@ Targets = tuple[str, ...]
 
 # Counting n-grams takes about a hundred times the memory of its text.
 _CHARACTERS_AT_ONCE = 150_000
+_THREADS = 2
 
 
 def ratio(numerator: Floats, denominator: Floats, undefined: float = 0.0) -> Floats:
@@ -71,6 +73,8 @@ class SidedMetric(Metric):
 
     sides: tuple[Side, ...] = ("k", "tg", "src")
     width = 2
+    is_array_work = False
+    """`compare` keeps no state, and spends its time in NumPy, so threads can share the work."""
     worst = 0.0
 
     def __init__(self, side: Side, language: str = "en") -> None:
@@ -79,8 +83,12 @@ class SidedMetric(Metric):
     def judge(self, examples: Sequence[Example], responses: Sequence[str]) -> Judgements:
         targets = [targets_of(example, self.side) for example in examples]
         rows = np.full((len(responses), self.width), np.nan)
-        for places in _portions(responses, targets):
+
+        def fill(places: list[int]) -> None:
             rows[places] = self.compare([responses[place] for place in places], [targets[place] for place in places])
+
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list((threads.map if self.is_array_work else map)(fill, _portions(responses, targets)))
         lacking = f"the example has no {SIDES[self.side]}"
         return Judgements(rows, {place: lacking for place, own in enumerate(targets) if not own})
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kbrr.metrics.base import LONG_REPLY_WORDS, SidedMetric, Targets, each_pair, ratio
-from kbrr.metrics.ngrams import pack_characters, pair_counts, word_packer
+from kbrr.metrics.ngrams import pack_characters, pair_counts, spaced_packer
 from kbrr.protocols import Floats
 from kbrr.records import Example
 
@@ -19,12 +19,13 @@ class Chrf(SidedMetric):
     """Corpus chrF++."""
 
     width = 3 * (_CHARACTER_ORDERS + _WORD_ORDERS)
+    is_array_work = True
     signature = f"nc:{_CHARACTER_ORDERS}|nw:{_WORD_ORDERS}|beta:{_BETA}|case:mixed|space:no"
 
     def compare(self, responses: Sequence[str], targets: Sequence[Targets]) -> Floats:
         repeated, texts, starts = each_pair(responses, targets)
         by_character = pair_counts(repeated, texts, pack_characters, _CHARACTER_ORDERS)
-        by_word = pair_counts(repeated, texts, word_packer(_chrf_words), _WORD_ORDERS)
+        by_word = pair_counts(repeated, texts, spaced_packer(_chrf_tokens), _WORD_ORDERS)
         own, wanted, shared = (np.hstack(both) for both in zip(by_character, by_word, strict=True))
         rows = np.hstack([np.where(wanted > 0, own, 0), wanted, shared]).astype(float)
         if len(rows) == len(responses):
@@ -47,14 +48,10 @@ class Chrf(SidedMetric):
         return rows
 
 
-def _chrf_words(text: str) -> list[str]:
+def _chrf_tokens(word: str) -> tuple[str, ...]:
     """chrF++ splits one punctuation mark off a word: the last character, or else the first."""
-    tokens: list[str] = []
-    for word in text.split():
-        if word[-1] in _PUNCTUATION and len(word) > 1:
-            tokens += word[:-1], word[-1]
-        elif word[0] in _PUNCTUATION and len(word) > 1:
-            tokens += word[0], word[1:]
-        else:
-            tokens.append(word)
-    return tokens
+    if word[-1] in _PUNCTUATION and len(word) > 1:
+        return word[:-1], word[-1]
+    if word[0] in _PUNCTUATION and len(word) > 1:
+        return word[0], word[1:]
+    return (word,)

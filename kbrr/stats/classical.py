@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import ndtr, stdtr
 
 from kbrr.protocols import Floats
 from kbrr.stats.resampling import ROUNDING, difference
+
+_MOST_FOR_AN_EXACT_TEST = 50
 
 
 class Classical(NamedTuple):
@@ -27,13 +29,23 @@ def classical_tests(first: Floats, second: Floats) -> Classical:
         return Classical(1.0, 1.0, 0.0)
     if len(gaps) < 2:
         return Classical(None, None, None)
-    from scipy.stats import wilcoxon
-
     error = gaps.std(ddof=1) / np.sqrt(len(gaps))
     t_p = 2 * stdtr(len(gaps) - 1, -abs(gaps.mean() / error)) if error > ROUNDING else None
     pooled = np.sqrt((first.var(ddof=1) + second.var(ddof=1)) / 2)
     return Classical(
-        wilcoxon_p=float(wilcoxon(gaps).pvalue),
+        wilcoxon_p=_wilcoxon_p(gaps),
         ttest_p=None if t_p is None else float(t_p),
         cohens_d=float(gaps.mean() / pooled) if pooled > ROUNDING else None,
     )
+
+
+def _wilcoxon_p(gaps: Floats) -> float:
+    """scipy's figure. Its normal approximation is written out, as importing it takes longer than most runs' tests."""
+    if len(gaps) <= _MOST_FOR_AN_EXACT_TEST:
+        from scipy.stats import wilcoxon
+
+        return float(wilcoxon(gaps).pvalue)
+    gaps = gaps[gaps != 0]
+    _, places, ties = np.unique(np.abs(gaps), return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(ties) - (ties - 1) / 2)[places]
+    return float(2 * ndtr(-abs(ranks @ np.sign(gaps)) / np.sqrt(ranks @ ranks)))

@@ -13,7 +13,7 @@ MIN_GROUPS = 6
 """With fewer groups, even the most extreme swap has p above 0.05."""
 ROUNDING = 1e-9
 _DOMINANT_SHARE, _AMPLE_GROUPS = 0.3, 12
-_SWAPS_HELD = 4_000_000
+_SWAPS_HELD, _EXACT_IN_FLOAT32 = 4_000_000, 2**24
 
 
 def sum_by_group(rows: Floats, groups: np.ndarray) -> Floats:
@@ -107,9 +107,11 @@ def _swap_test(
     threshold = observed - ROUNDING * np.maximum(1, np.abs(first_scores))
     count, flat = len(groups), groups.reshape(len(groups), -1)
     is_exact = count < draws.bit_length()
+    if (flat == flat.round()).all() and np.abs(flat).sum(axis=0).max() < _EXACT_IN_FLOAT32:
+        flat = flat.astype(np.float32)  # Counts add up exactly, and twice as fast.
     as_extreme = np.zeros(len(first))
     for swaps in _every_swap(count) if is_exact else _random_swaps(count, first.size, draws):
-        moved = by_pair((swaps @ flat).reshape(len(swaps), *groups.shape[1:]))
+        moved = by_pair((swaps.astype(flat.dtype) @ flat).astype(float).reshape(len(swaps), *groups.shape[1:]))
         gaps = np.abs(score(_settled(first + moved)) - score(_settled(second - moved)))
         as_extreme += (~(gaps < threshold)).sum(axis=0)  # An undefined score counts against rejecting.
     return (as_extreme / 2**count if is_exact else (as_extreme + 1) / (draws + 1)).tolist()
@@ -121,13 +123,13 @@ def _every_swap(groups: int) -> Iterator[Floats]:
         yield (numbers[:, None] >> np.arange(groups) & 1).astype(float)
 
 
-def _random_swaps(groups: int, columns: int, draws: int) -> Iterator[Floats]:
+def _random_swaps(groups: int, columns: int, draws: int) -> Iterator[np.ndarray]:
     """The draws depend only on the number of groups, not on what else is being compared."""
     bits, words = np.random.PCG64(0), -(-groups // 64)
     at_once = max(1, _SWAPS_HELD // max(groups, 8 * columns))
     for start in range(0, draws, at_once):
         raw = bits.random_raw((min(at_once, draws - start), words)).astype("<u8")
-        yield np.unpackbits(raw.view(np.uint8), axis=1, count=groups).astype(float)
+        yield np.unpackbits(raw.view(np.uint8), axis=1, count=groups)
 
 
 def _settled(totals: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """Recognises English sentences that decline to answer: "I do not know", "The documents do not say"."""
 
-import regex
+import re
 
-from kbrr.text.sentences import sentences
+from kbrr.text.sentences import first_sentence, sentences
 
 _SOURCE = (
     r"(?:documents?|documentation|passages?|texts?|contexts?|sources?|articles?|information|data|knowledge(?: base)?"
@@ -16,7 +16,7 @@ _NOT = r"(?:(?:do|does|did)(?: not|n't)|fails? to|never)"
 _CANNOT = r"(?:cannot|can ?not|can't|could not|couldn't|(?:am |'m |are |'re |was )?(?:unable|not able) to)"
 _FACTS = r"(?:information|info|details?|data|answer|mention|indication|knowledge|records?|context|access)"
 _WORDS = r"(?: [\w'-]+)"
-_ABSTENTION = regex.compile(
+_ABSTENTION = re.compile(
     "|".join(
         [
             rf"\b{_SOURCE}{_WORDS}{{0,4}}? {_NOT}(?: \w+ly)? {_TELL}\b",
@@ -39,31 +39,45 @@ _ABSTENTION = regex.compile(
             r"\b(?:it is|it's) (?:unclear|not clear|(?:not possible|impossible) to (?:say|tell|answer|determine))\b",
             r"^(?:unknown|unanswerable|n/a|none|null|not (?:available|applicable))\W*$",
         ]
-    ),
-    regex.IGNORECASE,
+    )
 )
 # What may stand beside an abstention without answering anything.
-_ASIDE = regex.compile(
+_ASIDE = re.compile(
     r"(?i)^\W*(?:(?:i(?:'m| am)|we(?:'re| are))? ?(?:so |very )?(?:sorry|afraid)|(?:i|we) apologi[sz]e"
     r"|(?:my )?apologies|hm+|well|hi|hello|thanks?(?: you)?|unfortunately)(?: [\w']+){0,4}\W*$"
     r"|^(?:please |you (?:could|may|might|can|should) (?:want to )?)"
     r"(?:\w+ )?(?:contact|ask|check|consult|try|provide)\b"
     r"|\b(?:anything else|let (?:me|us) know)\b"
 )
-_TURN = regex.compile(r"(?i)[,;] (?:but|however|though|although)\b,? |; ")
-_HINT = regex.compile(r"(?i)no|n't|dont|un|never|neither|insuff|silent|lack|fail|missing|imposs|n/a|null")
+_TURN = re.compile(r"(?i)[,;] (?:but|however|though|although)\b,? |; ")
+# Every abstention has one of these, which are far quicker to look for.
+_DENIALS = (
+    *("not", "no ", "non", "nowhere", "n't", "dont", "dunno", "never", "neither", "insuff", "silent", "lack", "fail"),
+    *("unable", "unans", "unavail", "uncert", "unclear", "unknown", "unsure", "missing", "imposs", "n/a", "null"),
+)
 _LONGEST_EVASION = 400
 
 
 def abstains(clause: str) -> bool:
-    return _ABSTENTION.search(clause.replace("’", "'").strip()) is not None
+    clause = clause.replace("’", "'").strip().lower()
+    return any(map(clause.__contains__, _DENIALS)) and _ABSTENTION.search(clause) is not None
 
 
 def is_evasive(reply: str) -> bool:
     """Whether the whole reply has no word, or does nothing but decline to answer."""
-    if not any(character.isalnum() for character in reply):
+    if not any(map(str.isalnum, reply)):
         return True
-    if len(reply) > _LONGEST_EVASION or not _HINT.search(reply.replace("’", "'")) or not abstains(reply):
+    reply = reply.replace("’", "'")
+    if len(reply) > _LONGEST_EVASION or not _opens_evasively(reply):
         return False
-    clauses = [clause for sentence in sentences(reply.replace("’", "'")) for clause in _TURN.split(sentence)]
-    return all(abstains(clause) or _ASIDE.search(clause) for clause in clauses)
+    clauses = [clause for sentence in sentences(reply) for clause in _TURN.split(sentence)]
+    return any(map(abstains, clauses)) and all(abstains(clause) or _ASIDE.search(clause) for clause in clauses)
+
+
+def _opens_evasively(reply: str) -> bool:
+    """A quick look, which rules out most replies."""
+    lowered = reply.lower()
+    if not any(map(lowered.__contains__, _DENIALS)):
+        return False
+    opening = _TURN.split(first_sentence(reply))[0]
+    return abstains(opening) or bool(_ASIDE.search(opening))

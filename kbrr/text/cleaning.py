@@ -53,9 +53,7 @@ def without_citations(text: str) -> str:
 
 def scored_words(text: str) -> str:
     """The reply, less the markers that only point at its sources."""
-    if not any(sign in text for sign in "<[(【◁"):
-        return text
-    return without_citations(reply_in(text))
+    return without_citations(reply_in(text)) if any(map(text.__contains__, "<[(【◁")) else text
 
 
 def markup_in(text: str) -> list[str]:

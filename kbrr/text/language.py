@@ -8,6 +8,7 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{M
 UNSPACED_LANGUAGES = ("ja", "zh", "th", "lo", "km", "my")
 _SCRIPT_LANGUAGES = {"Thai": "th", "Lao": "lo", "Khmer": "km", "Myanmar": "my", "Han": "zh"}
 _CHARACTERS_READ = 200_000
+_WITHOUT_ASCII = dict.fromkeys(range(128))
 _LETTERS_TO_TELL_LATIN_LANGUAGES = 80
 _WORDS_TO_TELL_ONE = 8
 _ENGLISH_WORDS = frozenset(
@@ -30,7 +31,7 @@ def detect_language(texts: Iterable[str]) -> str:
     text = " ".join(distinct[::step])[: 2 * _CHARACTERS_READ]
     if _has_foreign_function_words(text) and 2 * _count(r"\p{Latin}", text) >= _count(r"\p{L}", text):
         return identify(text)
-    if text.isascii():
+    if not regex.search(r"\p{L}", text.translate(_WITHOUT_ASCII)):
         return "en"
     letters, latin = _count(r"\p{L}", text), _count(r"\p{Latin}", text)
     # A character of these scripts says about as much as three Latin letters.

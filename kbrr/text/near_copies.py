@@ -56,29 +56,34 @@ def have_near_copy(texts: Sequence[str], language: str = "en") -> list[bool]:
 
 
 def _near_among(texts: Sequence[Shingles]) -> set[Shingles]:
-    """Templated texts have no rare word pair. A matrix product bounds what each two share, and few pass it."""
+    """Templated texts have no rare word pair. Matrix products count what each two share: a dense one the commonest
+    pairs, and a sparse one the rest.
+    """
+    if not texts:
+        return set()
+    from scipy.sparse import csr_matrix
+
     frequency = Counter(shingle for each in texts for shingle in each)
-    common = [shingle for shingle, count in frequency.most_common(_COMMON_COLUMNS) if count > 1]
-    column = {shingle: place for place, shingle in enumerate(common)}
-    left = np.zeros((len(texts), len(column) + 3), np.float32)
-    for vector, each in zip(left, texts, strict=True):
-        places = [column[shingle] for shingle in each if shingle in column]
-        vector[places] = 1
-        # The product of two roots is at least the smaller of the two counts of other word pairs.
-        others = sum(frequency[shingle] > 1 for shingle in each) - len(places)
-        vector[-3:] = math.sqrt(others), -SIMILARITY / (1 + SIMILARITY) * len(each), 1
-    # With the last two columns crossed, the product is what two texts may share, less what near-copies must.
-    right = left[:, [*range(len(column) + 1), -1, -2]]
+    column = {shingle: place for place, (shingle, _) in enumerate(frequency.most_common())}
+    sizes = np.array([len(each) for each in texts])
+    places = np.fromiter((column[shingle] for each in texts for shingle in each), int)
+    holds = csr_matrix((np.ones(len(places), np.float32), places, np.cumsum([0, *sizes])))
+    common, rare = holds[:, :_COMMON_COLUMNS].toarray(), holds[:, _COMMON_COLUMNS:]
+    # Near-copies share at least the sum of their two halves.
+    halves = (SIMILARITY / (1 + SIMILARITY) * sizes).astype(np.float32)
+    blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(texts), _ROWS_AT_ONCE)]
+    rare_rows, rare_columns = [rare[block] for block in blocks], [rare[block].T.tocsr() for block in blocks]
     is_copied = np.zeros(len(texts), bool)
-    for start in range(0, len(texts), _ROWS_AT_ONCE):
-        for first in range(start, len(texts), _ROWS_AT_ONCE):
-            slack = left[start : start + _ROWS_AT_ONCE] @ right[first : first + _ROWS_AT_ONCE].T
-            for row in np.flatnonzero(slack.max(axis=1) > -_FLOAT32_ERROR).tolist():
-                _mark_near(texts, start + row, first + np.flatnonzero(slack[row] > -_FLOAT32_ERROR), is_copied)
+    for first, second in itertools.combinations_with_replacement(range(len(blocks)), 2):
+        rows, columns = blocks[first], blocks[second]
+        if is_copied[rows].all() and is_copied[columns].all():
+            continue
+        shared, of_rare = common[rows] @ common[columns].T, (rare_rows[first] @ rare_columns[second]).tocoo()
+        shared[of_rare.row, of_rare.col] += of_rare.data
+        shared -= halves[columns]
+        is_near = shared >= halves[rows, None] - _FLOAT32_ERROR
+        if first == second:
+            np.fill_diagonal(is_near, False)
+        is_copied[rows] |= is_near.any(axis=1)
+        is_copied[columns] |= is_near.any(axis=0)
     return set(itertools.compress(texts, is_copied))
-
-
-def _mark_near(texts: Sequence[Shingles], own: int, candidates: np.ndarray, is_copied: np.ndarray) -> None:
-    for other in (candidates[~is_copied[candidates]] if is_copied[own] else candidates).tolist():
-        if other != own and not (is_copied[own] and is_copied[other]) and are_near(texts[own], texts[other]):
-            is_copied[[own, other]] = True

@@ -22,3 +22,9 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 def sentences(text: str) -> list[str]:
     return [text[start:end].strip() for start, end in sentence_spans(text)]
+
+
+def first_sentence(text: str) -> str:
+    text = text.strip()
+    boundary = _BOUNDARY.search(text)
+    return text[: boundary.start()] if boundary else text

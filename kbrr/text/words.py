@@ -20,7 +20,8 @@ _LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 
 def normalised(text: str) -> str:
     """NFC, with one kind of line ending, so that how a file was saved changes no score."""
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def words(text: str, language: str = "en") -> list[str]:

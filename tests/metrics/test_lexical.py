@@ -125,3 +125,10 @@ def test_bleu_uses_the_languages_tokenizer(language, tokenizer, response, refere
 def test_words_of_other_scripts_are_kept_whole():
     assert words("नमस्ते दुनिया, Привет мир! 猫が x_1") == ["नमस्ते", "दुनिया", "привет", "мир", "猫", "が", "x", "1"]
     assert Counter(words("猫が好きです。", "ja")) == Counter(["猫", "が", "好き", "です"])
+
+
+def test_counts_are_the_same_where_no_table_of_ngrams_fits(monkeypatch):
+    texts = ["the pool is a big, big pool", "猫 is in the pool"]
+    expected = measure("chrf_k", texts, texts[::-1])
+    monkeypatch.setattr("kbrr.metrics.ngrams._LARGEST_TABLE", 0)
+    assert measure("chrf_k", texts, texts[::-1]) == expected

@@ -95,20 +95,24 @@ def whole_command():
     """Both from the same files, with start-up. Only kbrr also saves a run and computes intervals and tests."""
     texts = answers()
     knowledge = [" ".join(" ".join(remixed(texts, 8, seed=n)).split()[:350]) for n in range(2000)]
-    with scratch():
-        files = [
-            write_jsonl(
-                f"s{system}.jsonl",
-                [{"id": n, "knowledge": knowledge[n], "response": own[n] or "No."} for n in range(2000)],
-            )
-            for system, own in enumerate(submissions()[1])
-        ]
-        kbrr = [sys.executable, "-m", "kbrr", "score", *files, "--metrics", "chrf_k", "--json"]
-        ours, found = timed(subprocess.check_output, kbrr, stderr=subprocess.DEVNULL)
-        theirs, expected = timed(subprocess.check_output, [sys.executable, "-c", SACREBLEU_SCRIPT, *files])
-    values = [own["chrf_k"]["value"] for own in json.loads(found)["systems"].values()]
-    assert values == pytest.approx(json.loads(expected), abs=1e-6)
-    yield Outcome("`kbrr score --metrics chrf_k`, 14 x 2,000 against 350 words", "a sacrebleu script", ours, theirs)
+    replies = {
+        "a hotel reply's length": [remixed(texts, 2000, seed=5000 + system) for system in range(14)],
+        "a quarter of that": [[text or "No." for text in own[:2000]] for own in submissions()[1]],
+    }
+    for length, systems in replies.items():
+        with scratch():
+            files = [
+                write_jsonl(
+                    f"s{name}.jsonl", [{"id": n, "knowledge": knowledge[n], "response": own[n]} for n in range(2000)]
+                )
+                for name, own in enumerate(systems)
+            ]
+            kbrr = [sys.executable, "-m", "kbrr", "score", *files, "--metrics", "chrf_k", "--json"]
+            ours, found = timed(subprocess.check_output, kbrr, stderr=subprocess.DEVNULL)
+            theirs, expected = timed(subprocess.check_output, [sys.executable, "-c", SACREBLEU_SCRIPT, *files])
+        values = [own["chrf_k"]["value"] for own in json.loads(found)["systems"].values()]
+        assert values == pytest.approx(json.loads(expected), abs=1e-6)
+        yield Outcome(f"`kbrr score --metrics chrf_k`, 14 x 2,000 replies of {length}", "sacrebleu", ours, theirs)
 
 
 def long_knowledge():

@@ -84,3 +84,9 @@ def test_holm_on_a_worked_example():
 def test_holm_lies_between_no_correction_and_bonferroni(p_values):
     for p, adjusted in zip(p_values, holm(p_values), strict=True):
         assert p <= adjusted <= min(1, len(p_values) * p)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wilcoxons_p_on_many_tied_scores_is_scipys(seed):
+    first, second = np.random.default_rng(seed).integers(6, size=(2, 51 + 40 * seed)).astype(float)
+    assert classical_tests(first, second).wilcoxon_p == pytest.approx(stats.wilcoxon(first - second).pvalue)

@@ -34,7 +34,8 @@ def _lines(path: Path) -> Iterator[Row]:
                 raise InputError(f"{where}: there is more after the JSON value", "Put one object on each line.")
             row = Row(where, content)
             # The line's length is checked already, and few brackets cannot be deep.
-            yield within_limits(row) if line.count("[") + line.count("{") > MAX_NESTING else row
+            is_flat = "[" not in line and line.find("{", 1) < 0
+            yield row if is_flat or line.count("[") + line.count("{") <= MAX_NESTING else within_limits(row)
 
 
 def _document(text: str, path: Path) -> Iterator[Row]:

@@ -35,6 +35,8 @@ class Row:
 
     def identifier(self, value: Any, name: str) -> str:
         """7, 7.0 and "7" are one id."""
+        if value is None:
+            return ""
         text = self.text(value, name).strip()
         return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal() else text
 
