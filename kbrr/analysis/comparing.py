@@ -184,7 +184,9 @@ class Comparer:
     def _set_difference(self, pair: tuple[str, str], metric: str, result: Comparison) -> Difference:
         first, second = (result.estimates[name][metric] for name in pair)
         n = min(first.n, second.n)
-        if first.value is None or second.value is None or first.signature != second.signature:
+        if first.value is None or second.value is None:
+            return Difference(*pair, metric, n, reason="a system has no value")
+        if first.signature != second.signature:
             return Difference(*pair, metric, n, reason=_UNEQUAL_N if first.n != second.n else "the examples differ")
         delta = finite(difference(np.array(first.value), np.array(second.value)))
         return Difference(*pair, metric, n, delta, reason=_NOT_A_SUM)
