@@ -4,16 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kbrr.api.checking import check
     from kbrr.api.running import run
     from kbrr.api.scoring import compare, score
     from kbrr.api.tuning import tune
     from kbrr.errors import InputError, KbrrError
     from kbrr.metrics.base import MeanMetric
-    from kbrr.protocols import Generator, Metric, NoValue, SetMetric, Tagger
-    from kbrr.records import Entity, Example, Passage, Request, Response
+    from kbrr.protocols import Checker, Generator, Metric, NoValue, SetMetric, Tagger
+    from kbrr.records import Claim, Entity, Example, Passage, Request, Response, Statement
     from kbrr.report.report import Report
 
 __all__ = [
+    "Checker",
+    "Claim",
     "Entity",
     "Example",
     "Generator",
@@ -27,7 +30,9 @@ __all__ = [
     "Request",
     "Response",
     "SetMetric",
+    "Statement",
     "Tagger",
+    "check",
     "compare",
     "run",
     "score",
@@ -35,13 +40,14 @@ __all__ = [
 ]
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
+    "api.checking": ["check"],
     "api.running": ["run"],
     "api.scoring": ["compare", "score"],
     "api.tuning": ["tune"],
     "errors": ["InputError", "KbrrError"],
     "metrics.base": ["MeanMetric"],
-    "protocols": ["Generator", "Metric", "NoValue", "SetMetric", "Tagger"],
-    "records": ["Entity", "Example", "Passage", "Request", "Response"],
+    "protocols": ["Checker", "Generator", "Metric", "NoValue", "SetMetric", "Tagger"],
+    "records": ["Claim", "Entity", "Example", "Passage", "Request", "Response", "Statement"],
     "report.report": ["Report"],
 }
 

@@ -3,7 +3,7 @@
 A plugin need not inherit from these classes: `adopted` gives any object the defaults that it lacks.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kbrr.records import AttentionShares, Entity, Example, Request, Response
+from kbrr.records import AttentionShares, Entity, Example, Request, Response, Ruling, Statement
 
 Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -22,6 +22,8 @@ Direction = Literal["higher", "lower"]
 class Plugin:
     version: int = 1
     """Raise it when results change for a reason that the plugin's own files do not show."""
+    stays_local: bool = False
+    """It is never sent to a Ray cluster."""
 
 
 class Generator(Plugin):
@@ -29,8 +31,6 @@ class Generator(Plugin):
 
     deterministic: bool = False
     """Seeds make no difference, so it runs once."""
-    stays_local: bool = False
-    """It is never sent to a Ray cluster."""
     records_attention: bool = False
     checkpoints: Sequence[Path] = ()
     """Folders of the models that it runs. One from `kbrr train` is refused on examples that it learnt from."""
@@ -66,6 +66,8 @@ class Judgements:
 
     rows: Floats
     reasons: Mapping[int, str] = field(default_factory=dict)
+    unsettled: Collection[int] = ()
+    """The places whose rows are not to be saved, as another try may give a value."""
 
 
 class AnyMetric(Plugin):
@@ -128,6 +130,19 @@ class Tagger(Plugin):
 
     def tag(self, examples: Sequence[Example], responses: Sequence[str]) -> list[list[Entity]]:
         """Each response's entities, which do not overlap."""
+        raise NotImplementedError
+
+
+class Checker(Plugin):
+    """Says whether the knowledge supports a claim. Keep the constructor cheap: saved verdicts need no model."""
+
+    signature: str = ""
+    """What decides a verdict besides the code, the settings and the statement, such as a model's revision."""
+    languages: Collection[str] | None = None
+    """Those that it knows, if not all. Any other is refused."""
+
+    def check(self, statements: Sequence[Statement]) -> Iterable[Ruling]:
+        """Yield `statement.ruled(verdict, support)` for each, in any order. Each is saved as it comes."""
         raise NotImplementedError
 
 

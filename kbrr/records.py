@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -64,6 +64,11 @@ class Example:
     def context_text(self) -> str:
         return " ".join(self.context)
 
+    @property
+    def cited_passages(self) -> tuple[Passage, ...]:
+        """The parts of the knowledge that evidence can name: its passages, or else its sections."""
+        return self.passages or tuple(Passage(name, "", text) for name, text in self.knowledge.items() if text.strip())
+
     def as_row(self) -> dict[str, Any]:
         """The example as a line of a file to score, less the response."""
         row: dict[str, Any] = {
@@ -112,6 +117,55 @@ class Request:
         if status == "ok" and not text.strip():
             status = "empty"
         return Response(self.system, self.example.id, self.seed, text, status, details)
+
+
+Verdict = Literal["supported", "contradicted", "unsupported", "personal", "unchecked"]
+DECISION_LINE = 0.5
+"""The least support of a claim that is supported."""
+
+
+class Evidence(NamedTuple):
+    passage: str
+    """Its id."""
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A claim as a checker gets it: without markup, and worded so that it can be understood alone."""
+
+    text: str
+    passages: tuple[Passage, ...]
+    question: str = ""
+    """The turn or review that was answered. It explains the claim, and supports nothing."""
+
+    def ruled(
+        self, verdict: Verdict, support: float, evidence: Iterable[Evidence] = (), explanation: str = ""
+    ) -> "Ruling":
+        """`support` is the probability that the passages support it, and is 0.5 or more only if they do."""
+        return Ruling(self, verdict, float(support), tuple(Evidence(*each) for each in evidence), explanation)
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    statement: Statement
+    verdict: Verdict
+    support: float
+    evidence: tuple[Evidence, ...]
+    explanation: str
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """The characters `start` to `end` (exclusive) of a response, and what the knowledge says of them."""
+
+    start: int
+    end: int
+    text: str
+    verdict: Verdict
+    support: float
+    evidence: tuple[Evidence, ...]
+    explanation: str
 
 
 @dataclass(frozen=True, slots=True)

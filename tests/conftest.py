@@ -1,8 +1,13 @@
 import functools
 import json
 import os
+import shutil
+import socket
+import subprocess
 import sys
 import threading
+import time
+import urllib.request
 from dataclasses import dataclass
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import EntryPoint
@@ -13,8 +18,10 @@ from hypothesis import HealthCheck, settings
 
 from kbrr.locations import data_home
 from kbrr.specs import registry
+from tests.fake_endpoint import KEY, Fake
 
 REAL_DATA = data_home()
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Thread pools of several workers would fight over the same cores.
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -145,3 +152,69 @@ def install(monkeypatch):
         }
 
     return add
+
+
+@pytest.fixture
+def start_fake():
+    started = []
+
+    def start():
+        started.append(Fake())
+        threading.Thread(target=started[-1].serve_forever, args=[0.01], daemon=True).start()
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def fake(start_fake, monkeypatch):
+    server = start_fake()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    return server
+
+
+@pytest.fixture
+def real_server(monkeypatch):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        CHAT_MODEL,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with Path("server.log").open("w") as log:
+        server = subprocess.Popen([*command, "--device", "cpu"], stdout=log, stderr=log)
+    try:
+        for _ in range(900):
+            assert server.poll() is None, Path("server.log").read_text()
+            try:
+                urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5).close()
+                break
+            except OSError:
+                time.sleep(0.2)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
+        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])

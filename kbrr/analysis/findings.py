@@ -12,10 +12,10 @@ from kbrr.analysis.pairing import baseline_pairs
 from kbrr.analysis.results import Comparison
 from kbrr.analysis.silence import ranking_score
 from kbrr.errors import InputError
+from kbrr.models.chat.replies import MOST_CHARACTERS_PER_TOKEN
 from kbrr.records import Response
 from kbrr.runs.scoring import ScoredRun, ScoredSystem
 
-_MOST_CHARACTERS_PER_TOKEN = 8
 _PROMPTS_THAT_MAKE_A_CEILING, _LENGTH_SPREAD = 3, 1.15
 
 
@@ -94,7 +94,7 @@ def cut_prompts(system: ScoredSystem) -> int:
     at_most = {characters for tokens, characters in sizes if tokens == most}
     is_ceiling = len(at_most) >= _PROMPTS_THAT_MAKE_A_CEILING and max(at_most) > _LENGTH_SPREAD * min(at_most)
     return sum(
-        characters > _MOST_CHARACTERS_PER_TOKEN * tokens or (is_ceiling and tokens == most)
+        characters > MOST_CHARACTERS_PER_TOKEN * tokens or (is_ceiling and tokens == most)
         for tokens, characters in sizes
     )
 

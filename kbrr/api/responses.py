@@ -1,28 +1,51 @@
-"""Finds the responses that `tag` and the like work on."""
+"""Finds the responses that `tag` and `check` work on."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from kbrr.data.corpora import load_split
+from kbrr.data.ratings import public_ratings
 from kbrr.errors import InputError
 from kbrr.intake.options import IntakeOptions
 from kbrr.intake.pipeline import take_in
-from kbrr.runs.external import external_run, task_run
+from kbrr.intake.sources import is_path
+from kbrr.records import Example, Request, Response
+from kbrr.runs.external import external_run, external_systems, task_run
 from kbrr.runs.folder import read_run
 from kbrr.runs.merging import merge
-from kbrr.runs.run import Run
+from kbrr.runs.run import Run, Setting
 from kbrr.specs.loading import load_task
 
+_RATED_RUNS = ("ragtruth-qa", "ragtruth-records", "mtrag")
+"""The rated sets in which every system answers the same examples."""
 
-def run_of(paths: Sequence[Path], options: IntakeOptions, systems: Sequence[str]) -> Run:
-    """Run folders, files as `kbrr score` reads them, or with neither, the task's gold responses."""
+
+def run_of(responses: Any, options: IntakeOptions, systems: Sequence[str]) -> Run:
+    """Run folders, a rated set, whatever `kbrr score` reads, or with an empty list, the task's gold responses."""
+    given = [Path(responses)] if is_path(responses) else responses
+    is_list = isinstance(given, list | tuple)
+    paths = given if is_list and all(isinstance(each, Path) for each in given) else []
     if paths and all(path.is_dir() for path in paths):
         return merge([read_run(path) for path in paths], systems)
-    if paths:
-        run = external_run(take_in(paths, options), "skip")
+    if len(paths) == 1 and str(paths[0]) in _RATED_RUNS and not paths[0].exists():
+        return merge([_rated_run(str(paths[0]), options.split)], systems)
+    if not is_list or given:
+        run = external_run(take_in(responses, options), "skip")
         return merge([run], systems or [name for name, each in run.systems.items() if not each.record.reference])
     if options.task is None:
         raise InputError("No responses are named", "Name files or run folders, or a --task for its gold responses.")
     task = load_task(options.task)
     examples = list(load_split(task, options.split, options.limit))
     return merge([task_run(task, options.split, examples, {}, None)], systems or ["human"])
+
+
+def _rated_run(name: str, split: str | None) -> Run:
+    examples: dict[str, Example] = {}
+    responses: dict[str, list[Response]] = defaultdict(list)
+    for rated in public_ratings(name, split):
+        example = examples.setdefault(rated.example.id, rated.example)
+        responses[rated.system].append(Request(example, rated.system, 0).answer(rated.response))
+    listed = list(examples.values())
+    return Run(Setting.of(listed, "en"), listed, external_systems(responses, "skip", {}), [])

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kbrr.cli import bench, data, leaderboard, listing, score, sources, train
+from kbrr.cli import bench, check, data, leaderboard, listing, score, sources, train
 from kbrr.cli.allocator import collect_garbage_rarely, keep_freed_memory
 from kbrr.errors import InputError, KbrrError, first_line
 
@@ -14,6 +14,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.add_typer(bench.app, name="bench")
 app.command()(score.score)
 app.command()(score.compare)
+app.command()(check.check)
 app.add_typer(data.app, name="data")
 app.add_typer(leaderboard.app, name="leaderboard")
 app.command()(train.train)

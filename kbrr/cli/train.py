@@ -13,11 +13,11 @@ from kbrr.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from kbrr.specs.schema import Recipe
 
-_TAGGER = "tagger"
+_TAGGER, _CHECKER = "tagger", "checker"
 
 
 def train(
-    task: Annotated[str, Argument(help="A task's name, a spec file, or `tagger`.")],
+    task: Annotated[str, Argument(help="A task's name, a spec file, `tagger` or `checker`.")],
     recipe: Annotated[str, Option(help="`full` is the paper's. `lora`, or for the tagger `cpu`, fits a CPU.")] = "full",
     base: options.Base = None,
     epochs: options.Epochs = None,
@@ -27,7 +27,7 @@ def train(
     out: Annotated[Path | None, Option(help="By default, checkpoints/TASK in the data folder.")] = None,
     device: options.Device = None,
 ) -> None:
-    """Fine-tune a task's model, or an information-source tagger. Repeat the command to resume."""
+    """Fine-tune a task's model or a tagger, or fit the checker's weights. Repeat a fine-tuning to resume it."""
     changes = {"base": base, "epochs": epochs, "limit": limit}
     if task == _TAGGER:
         if data is None or valid is None:
@@ -35,6 +35,13 @@ def train(
         print(_train_tagger(data, valid, recipe, changes, out))
     elif data or valid:
         raise InputError("--data and --valid are for the tagger", "A task's spec names its own data.")
+    elif task == _CHECKER:
+        from kbrr.locations import checkpoint_home
+        from kbrr.training.checker import train_checker
+
+        folder = out or checkpoint_home(_CHECKER)
+        train_checker(folder, base, limit)
+        print(folder)
     else:
         print(_train_task(task, recipe, changes, out))
 

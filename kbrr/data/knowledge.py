@@ -166,12 +166,12 @@ def _fields(row: Row, value: Any, path: Sequence[str]) -> Iterator[Passage]:
             yield from _fields(row, item, (*path, f"#{number}"))
     else:
         items = value if isinstance(value, list | tuple) else [value]
-        label = " ".join(_in_words(key) for key in path if not key.startswith("#"))
+        label = " ".join(in_words(key) for key in path if not key.startswith("#"))
         text = ", ".join(_spoken(row, item) for item in items) or "none"
         yield Passage(".".join(key.removeprefix("#") for key in path), "", row.text(f"{label}: {text}", "knowledge"))
 
 
-def _in_words(key: str) -> str:
+def in_words(key: str) -> str:
     """`OutdoorSeating` and `outdoor_seating` are two words, and `WiFi` is one."""
     return re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[a-z]{3})(?=[A-Z])|_+", " ", key).strip()
 

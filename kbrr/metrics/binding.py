@@ -1,7 +1,7 @@
 """Builds a named metric for one set of examples, and checks what it gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -123,7 +123,7 @@ def checked(judgements: Judgements, name: str, count: int) -> Judgements:
         )
     if np.isinf(rows).any():
         raise KbrrError(f"The metric {name} gave an infinite value", "It must give a finite one, or kbrr.NoValue.")
-    return Judgements(rows, judgements.reasons)
+    return replace(judgements, rows=rows)
 
 
 class _SavedMean(MeanMetric):

@@ -1,71 +1,97 @@
-"""How much of what a response claims is supported by its knowledge, by an NLI model."""
+"""The metrics that sum up a checker's verdicts on what responses claim."""
 
-import functools
-import math
 from collections.abc import Sequence
-from statistics import fmean
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
-from kbrr.errors import InputError
-from kbrr.metrics.base import SidedMetric
-from kbrr.metrics.claims import claims_in, has_a_new_number, premises_for
+from kbrr.claims.checkers.loading import DEFAULT_CHECKER
+from kbrr.claims.checking import CheckedReply, Checking
+from kbrr.metrics.base import MeanMetric, counted, judgements_of
 from kbrr.metrics.overlap import Precision
-from kbrr.models.sources import ModelSource, resolve
-from kbrr.protocols import Side
-
-if TYPE_CHECKING:
-    from kbrr.models.entailment import Entailment
-
-DEFAULT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-_VERSION = 1
+from kbrr.protocols import Floats, Judgements, NoValue
+from kbrr.records import Example
 
 
-class Faithfulness(SidedMetric):
-    """Mean share of claims that are supported, each counted by its probability."""
-
+class _OfVerdicts(MeanMetric):
+    version = 2
     sides = ("k",)
     is_neural = True
-    needs = "a claim"
+    worst: float = 0.0
 
-    def __init__(self, side: Side, language: str = "en", model: str = DEFAULT_MODEL) -> None:
-        super().__init__(side, language)
-        if language != "en":
-            raise InputError(f"faithfulness_k knows only English, and this text is in {language!r}", "Leave it out.")
-        self._source = resolve(model)
-        self.signature = f"model:{self._source.identity}|claims:{_VERSION}"
+    def __init__(self, language: str = "en", checker: str | None = None, model: str | None = None) -> None:
+        name = f"{checker or 'nli'}:model={model}" if model else checker or DEFAULT_CHECKER
+        self._language, self._checking = language, Checking(name, language)
+        self.signature = f"checker:{self._checking.checker.signature}"
+        self.stays_local = self._checking.checker.stays_local
 
-    def similarities(self, responses: Sequence[str], targets: Sequence[str]) -> list[float]:
-        claims = [claims_in(response) for response in responses]
-        premises = {
-            (claim, knowledge): [] if has_a_new_number(claim, knowledge) else premises_for(claim, knowledge)
-            for own, knowledge in zip(claims, targets, strict=True)
-            for claim in own
-        }
-        entailed = _entailment(self._source).probabilities(
-            [(premise, claim) for (claim, _), own in premises.items() for premise in own]
-        )
-        support = {
-            key: max((entailed[premise, key[0]] for premise in own), default=0.0) for key, own in premises.items()
-        }
-        return [
-            100 * fmean(support[claim, knowledge] for claim in own) if own else math.nan
-            for own, knowledge in zip(claims, targets, strict=True)
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        raise NotImplementedError
+
+    def judge(self, examples: Sequence[Example], responses: Sequence[str]) -> Judgements:
+        replies = self._checking.check(examples, responses)
+        values = [
+            self.value(reply, example, response) if example.cited_passages else NoValue("the example has no knowledge")
+            for reply, example, response in zip(replies, examples, responses, strict=True)
         ]
+        unsettled = [place for place, reply in enumerate(replies) if reply.has("unchecked")]
+        return replace(judgements_of(values), unsettled=unsettled)
+
+    def worst_statistics(self, examples: Sequence[Example]) -> Floats:
+        return counted(np.array([self.worst if example.cited_passages else np.nan for example in examples]))
 
 
-class Attribution(Faithfulness):
+class FullySupported(_OfVerdicts):
+    """Mean probability that all that a response claims is supported."""
+
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        return reply.full_support
+
+
+class Faithfulness(_OfVerdicts):
+    """Mean support of a response's claims."""
+
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        return reply.mean_support
+
+
+class Attribution(_OfVerdicts):
     """Mean of faithfulness and word precision. A response that claims nothing gets 0 for the first."""
 
-    def similarities(self, responses: Sequence[str], targets: Sequence[str]) -> list[float]:
-        precisions = Precision(self.side, self.language).similarities(responses, targets)
-        return ((np.nan_to_num(super().similarities(responses, targets)) + precisions) / 2).tolist()
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        support = reply.mean_support
+        if reply.has("unchecked"):
+            return support
+        [precision] = Precision("k", self._language).similarities([response], [example.knowledge_text])
+        return ((0 if isinstance(support, NoValue) else support) + precision) / 2
 
 
-@functools.lru_cache(maxsize=1)
-def _entailment(source: ModelSource) -> "Entailment":
-    """Shared, since both metrics ask about the same claims."""
-    from kbrr.models.entailment import Entailment
+class Contradicted(_OfVerdicts):
+    """Share of responses with a claim that the knowledge contradicts."""
 
-    return Entailment(source)
+    better = "lower"
+    worst = 100.0
+
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        if reply.has("contradicted"):
+            return 100.0
+        # To claim nothing is a silence here too.
+        return reply.full_support if isinstance(reply.full_support, NoValue) else 0.0
+
+
+class Personal(_OfVerdicts):
+    """Share of responses with the speaker's own opinion or experience."""
+
+    better = None
+
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        return 100.0 * reply.has("personal")
+
+
+class Abstaining(_OfVerdicts):
+    """Share of responses that decline to answer, in whole or in part."""
+
+    better = None
+
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        return 100.0 * bool(reply.abstentions)

@@ -16,6 +16,7 @@ class SourceDatabase(Metric):
     """Share of entities that come from the given knowledge."""
 
     label: Label = "database"
+    version = 2
     is_neural = True
     needs = "an entity"
 

@@ -55,6 +55,16 @@ class ModelSource:
         found = hub.try_to_load_from_cache(self.location, name, revision=self.commit)
         return Path(found) if isinstance(found, str) else None
 
+    def declared_languages(self) -> set[str]:
+        """Those that its model card lists."""
+        import huggingface_hub as hub
+
+        try:
+            listed = hub.ModelCard.load(self.file("README.md"), ignore_metadata_errors=True).data.get("language") or []
+        except (InputError, ValueError, OSError):
+            return set()
+        return {listed} if isinstance(listed, str) else set(map(str, listed))
+
     def config(self) -> dict[str, Any]:
         return _read_json(self.weights.file("config.json"), "model_type")
 

@@ -59,6 +59,7 @@ class ScoreCache:
         records = np.zeros(len(keys), _layout(rows.shape[1]))
         records["key"], records["row"] = keys, rows
         records["check"] = self._checks(records)
+        records = np.delete(records, list(judgements.unsettled))
         with (folder / f"{self._name}-{rows.shape[1]}.bin").open("ab") as file:
             file.truncate(file.tell() - file.tell() % records.itemsize)
             file.write(records.tobytes())

@@ -8,7 +8,7 @@ from kbrr.data.masking.remembered import mask_remembering
 from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.records import Example
 from kbrr.specs.schema import Scoring
-from kbrr.text.abstentions import is_evasive
+from kbrr.text.abstentions import has_an_answer, is_evasive
 from kbrr.text.cleaning import scored_words, without_citations
 from kbrr.text.words import normalised
 
@@ -62,10 +62,3 @@ def is_silence(example: Example, reply: str) -> bool:
     if not reply:
         return True
     return is_evasive(reply) and has_an_answer(example)
-
-
-def has_an_answer(example: Example) -> bool:
-    """Unless its field `answerability` or its own gold reply says otherwise."""
-    if str(example.fields.get("answerability", "")).lower() in ("unanswerable", "underspecified"):
-        return False
-    return not any(map(is_evasive, example.references))

@@ -156,7 +156,8 @@ class Scorer:
             system.reasons[metric.name] = {place: cache.reasons.get(keys[name][place], general) for place in undefined}
 
     def _judged(self, metric: BoundMetric, chunks: Iterator[_Chunk]) -> Iterator[tuple[_Chunk, Judgements]]:
-        return self._workers.map(metric.implementation, functools.partial(_judge, metric.name), chunks)
+        workers = InProcess() if metric.implementation.stays_local else self._workers
+        return workers.map(metric.implementation, functools.partial(_judge, metric.name), chunks)
 
     def _chunks(self, metric: BoundMetric, lacking: Mapping[bytes, tuple[Example, str]]) -> Iterator[_Chunk]:
         # All responses to one group go together, so that its knowledge is prepared once.

@@ -15,6 +15,7 @@ def catalogue() -> dict[str, dict[str, str]]:
         "systems": _described(registry.spec_files("system"), _system),
         "generators": _described(registry.installed("generator"), lambda name: _code("generator", name)),
         "metrics": _described(registry.installed("metric"), lambda name: _code("metric", name)),
+        "checkers": _described(registry.installed("checker"), lambda name: _code("checker", name)),
         "taggers": _described(registry.installed("tagger"), lambda name: _code("tagger", name)),
     }
 

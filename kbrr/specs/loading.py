@@ -36,6 +36,13 @@ def validated(model: type[S], content: Mapping[str, Any], where: str) -> S:
         raise InputError(f"{where}: {registry.describe(error)}", "Correct that setting.") from error
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}", "Correct that line.") from error
+
+
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Tables merge key by key; any other value replaces the base's."""
     result = dict(base)
@@ -62,10 +69,7 @@ def _locate(kind: Literal["system", "task"], name: str, folder: Path) -> Path:
 def _read(kind: Literal["system", "task"], path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in children:
         raise InputError(f"{path} extends itself", "Remove the circular `extends`.")
-    try:
-        content = {"name": path.stem} | _anchored(tomllib.loads(read_text(path)), path.resolve().parent)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}", "Correct that line.") from error
+    content = {"name": path.stem} | _anchored(read_toml(path), path.resolve().parent)
     if "extends" not in content:
         return content
     parent = _locate(kind, str(content.pop("extends")), path.parent)

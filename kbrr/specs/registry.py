@@ -14,8 +14,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from kbrr.errors import InputError, KbrrError, first_line, unknown_name
 from kbrr.progress import note
 
-Kind = Literal["corpus", "generator", "metric", "system", "tagger", "task"]
+Kind = Literal["checker", "corpus", "generator", "metric", "system", "tagger", "task"]
 _GROUPS: dict[Kind, str] = {
+    "checker": "kbrr.checkers",
     "corpus": "kbrr.corpora",
     "generator": "kbrr.generators",
     "metric": "kbrr.metrics",

@@ -24,6 +24,8 @@ class Chunk:
     """A greeting, thanks or interjection."""
     is_framing: bool = False
     """It usually only manages the conversation, as `know` does in "did you know"."""
+    is_thing: bool = False
+    """An English noun phrase."""
 
 
 def listed(words: str) -> frozenset[str]:

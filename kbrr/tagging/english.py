@@ -97,6 +97,17 @@ def is_foreign(text: str) -> bool:
     return unknown >= _WORDS_TO_TELL_A_LANGUAGE and 2 * unknown > len(found) and identify(text) != "en"
 
 
+def tagged_words(sentence: str) -> list[tuple[int, int, str]]:
+    """The start, end and commonest Penn Treebank tag of each word and mark."""
+    found = regex.finditer(r"(?i)\w+?(?=n't\b)|n't\b|'(?:s|re|m|ve|ll|d)\b|\w+(?:[-.,:]\w+)*|\S", sentence)
+    return [(*each.span(), _tag(each.group(), is_first=place == 0)) for place, each in enumerate(found)]
+
+
+def usual_tag(word: str) -> str | None:
+    """None for a word that the lexicon lacks."""
+    return _lexicon().get(word)
+
+
 def knowledge_words(example: Example) -> list[Word]:
     return content_words(example.knowledge_text)
 
@@ -113,7 +124,16 @@ def chunks_of(text: str) -> list[Chunk]:
                 continue  # A formula that a hyphen joined to another word.
             own = tuple(word for token in phrase if token.kind != "D" for word in words_of(token.text))
             is_framing = stem(phrase[-1].text.lower()) in framing
-            chunks.append(Chunk(start + phrase[0].start, start + phrase[-1].end, number, own, is_framing=is_framing))
+            chunks.append(
+                Chunk(
+                    start + phrase[0].start,
+                    start + phrase[-1].end,
+                    number,
+                    own,
+                    is_framing=is_framing,
+                    is_thing=phrase[-1].kind == "N",
+                )
+            )
     return sorted(chunks, key=lambda chunk: chunk.start)
 
 

@@ -25,6 +25,8 @@ _SHARE_THAT_CARRIES_THE_REST = 0.6
 class MatchingTagger(Tagger):
     """Matches entities with the knowledge across inflection, paraphrase, numbers and width. English and Japanese."""
 
+    version = 2
+
     def __init__(self, language: str = "en") -> None:
         if language not in _LANGUAGES:
             raise _unsupported(language)
@@ -81,7 +83,11 @@ class MatchingTagger(Tagger):
 
 def _is_known(chunk: Chunk, matched: set[Word]) -> bool:
     """Where an entity has names or numbers, they decide: "12 rooms" is not the knowledge's "40 rooms"."""
-    return bool(matched.intersection([word for word in chunk.words if word.is_distinctive] or chunk.words))
+    if distinctive := [word for word in chunk.words if word.is_distinctive]:
+        return bool(matched.intersection(distinctive))
+    known = sum(word in matched for word in chunk.words)
+    # A "rooftop pool" is not the knowledge's "pool".
+    return 2 * known > len(chunk.words) if chunk.is_thing else known > 0
 
 
 def _labels(chunks: Sequence[Chunk], matched: set[Word]) -> list[Label]:
@@ -93,11 +99,11 @@ def _labels(chunks: Sequence[Chunk], matched: set[Word]) -> list[Label]:
             for other, known in zip(chunks, is_matched, strict=True)
             if other.sentence == chunk.sentence and other is not chunk and not (other.is_formula or other.is_framing)
         ]
-        # A sentence that otherwise retells the knowledge is rewording it here too, unless with a new name or number.
+        # A sentence that otherwise retells the knowledge rewords it here too, unless with a new thing or name.
         is_retold = sum(rest) > 2 and sum(rest) >= _SHARE_THAT_CARRIES_THE_REST * len(rest)
         if chunk.is_formula or (chunk.is_framing and not (is_known and is_retold)):
             labels.append("other")
-        elif is_known or (is_retold and not any(word.is_distinctive for word in chunk.words)):
+        elif is_known or (is_retold and not (chunk.is_thing or any(word.is_distinctive for word in chunk.words))):
             labels.append("database")
         else:
             labels.append("speaker")

@@ -2,6 +2,7 @@
 
 import re
 
+from kbrr.records import Example
 from kbrr.text.sentences import first_sentence, sentences
 
 _SOURCE = (
@@ -28,9 +29,10 @@ _ABSTENTION = re.compile(
             r"^(?:not sure|no idea|no comment|dunno)\b|\b(?:i|we) have no (?:idea|clue)\b",
             r"\b(?:i|we)(?: would|'d) rather not\b",
             rf"(?:^|\b(?:i|we|one) ?){_CANNOT}(?: \w+ly)? (?:answer|say|tell|find|determine|confirm|verify|help|assist"
-            rf"|comment|(?:provide|give|offer){_WORDS}{{0,4}}? (?:{_FACTS}|response))\b",
+            rf"|comment|(?:provide|give|offer){_WORDS}{{0,4}}? "
+            rf"(?:{_FACTS}|response|solution|explanation|instructions))\b",
             r"\b(?:no|not enough|n't enough|insufficient|not sufficient)(?: specific| relevant| clear| further| direct"
-            r"| explicit| such)? (?:information|mention|details|indication|answer)\b",
+            r"| explicit| such)? (?:information(?! desk| cent| point| board)|mention|details|indication|answer)\b",
             r"(?:\bnot|n't)(?: \w+ly)? (?:mentioned|specified|stated)\b",
             rf"(?:\bnot|n't)(?: \w+ly)? (?:\w+ed |given |available |found |present )?(?:in|by|from) (?:the|these|any)"
             rf"{_WORDS}{{0,2}}? {_SOURCE}\b",
@@ -59,8 +61,20 @@ _LONGEST_EVASION = 400
 
 
 def abstains(clause: str) -> bool:
-    clause = clause.replace("’", "'").strip().lower()
-    return any(map(clause.__contains__, _DENIALS)) and _ABSTENTION.search(clause) is not None
+    return abstention_start(clause.strip()) is not None
+
+
+def abstention_start(clause: str) -> int | None:
+    clause = clause.replace("’", "'").lower()
+    found = _ABSTENTION.search(clause) if any(map(clause.__contains__, _DENIALS)) else None
+    return found.start() if found else None
+
+
+def has_an_answer(example: Example) -> bool:
+    """Unless its field `answerability` or its own gold reply says otherwise."""
+    if str(example.fields.get("answerability", "")).lower() in ("unanswerable", "underspecified"):
+        return False
+    return not any(map(is_evasive, example.references))
 
 
 def is_evasive(reply: str) -> bool:

@@ -21,15 +21,30 @@ _CITATION = regex.compile(
 
 
 def without_reasoning(text: str) -> str:
+    return "".join(text[start:end] for start, end in _outside_reasoning(text))
+
+
+def with_markup_blanked(text: str) -> str:
+    """With a space for each character of reasoning, control tokens and citation markers, so that offsets hold."""
+    kept = ""
+    for start, end in _outside_reasoning(text):
+        kept = kept.ljust(start) + text[start:end]
+    return blanked(_CITATION, blanked(_CONTROL_TOKEN, kept.ljust(len(text))))
+
+
+def blanked(pattern: regex.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: " " * len(found.group()), text)
+
+
+def _outside_reasoning(text: str) -> list[tuple[int, int]]:
     """A chat template may open the block itself, and a length limit may leave it open."""
     kept, position = [], 0
     for end in _REASONING_END.finditer(text):
         if start := _REASONING_START.search(text, position, end.start()):
-            kept.append(text[position : start.start()])
+            kept.append((position, start.start()))
         position = end.end()
     unclosed = _REASONING_START.search(text, position)
-    kept.append(text[position : unclosed.start() if unclosed else None])
-    return "".join(kept)
+    return [*kept, (position, unclosed.start() if unclosed else len(text))]
 
 
 def without_control_tokens(text: str) -> str:

@@ -1,10 +1,5 @@
 """Prompts, and a real chat model: on this machine, and behind a real server."""
 
-import socket
-import subprocess
-import sys
-import time
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -76,38 +71,6 @@ def test_a_local_models_samples_depend_only_on_seed_and_example():
     together = list(generator.generate(requests))
     assert len({response.text for response in together}) == 4
     assert all(next(generator.generate([request])) in together for request in requests[::3])
-
-
-@pytest.fixture
-def real_server(monkeypatch):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        MODEL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with Path("server.log").open("w") as log:
-        server = subprocess.Popen([*command, "--device", "cpu"], stdout=log, stderr=log)
-    try:
-        for _ in range(900):
-            assert server.poll() is None, Path("server.log").read_text()
-            try:
-                urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5).close()
-                break
-            except OSError:
-                time.sleep(0.2)
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
-        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-        yield
-    finally:
-        server.kill()
-        server.wait()
 
 
 def test_a_real_server_answers_and_its_tokens_are_counted(real_server):

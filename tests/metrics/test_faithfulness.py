@@ -27,7 +27,7 @@ def faithfulness():
     ],
 )
 def test_a_changed_number_a_swapped_name_or_a_negation_lowers_it(faithfulness, knowledge, true, false):
-    assert faithfulness(true, knowledge) > 50 > 15 > faithfulness(false, knowledge)
+    assert faithfulness(true, knowledge) > 60 > 30 > faithfulness(false, knowledge)
 
 
 def test_greetings_and_questions_claim_nothing(faithfulness):
@@ -39,11 +39,10 @@ def test_greetings_and_questions_claim_nothing(faithfulness):
 
 
 def test_it_is_the_share_of_claims(faithfulness):
-    assert faithfulness("The hotel has 42 rooms. The hotel has 7 pools.") == pytest.approx(
-        faithfulness("The hotel has 42 rooms.") / 2
-    )
+    claims = ["The hotel has 42 rooms.", "The hotel has 7 pools."]
+    assert faithfulness(" ".join(claims)) == pytest.approx(sum(map(faithfulness, claims)) / 2)
 
 
 def test_another_language_is_refused():
-    with pytest.raises(InputError, match="only English"):
+    with pytest.raises(InputError, match="does not know the language 'ja'"):
         bind("faithfulness_k", [], "ja")

@@ -3,11 +3,12 @@
 import sys
 
 from kbrr.cli.allocator import keep_freed_memory
-from tests.perf import hotel_task, lexical, scale, sweeps
+from tests.perf import checking, hotel_task, lexical, scale, sweeps
 
 BENCHMARKS = [
     *(sweeps.hotel, sweeps.topical_chat, hotel_task.everything),
     *(lexical.chrf, lexical.rouge_and_meteor, lexical.self_bleu, lexical.resampling),
+    checking.claims,
     *(scale.whole_command, scale.long_knowledge, scale.near_duplicates),
     *(scale.importing, scale.scoring, scale.repeating, scale.site),
 ]

@@ -126,3 +126,12 @@ def test_a_cluster_that_is_down_is_reported():
             "bench", "run", "--system", "human", "--metrics", "length", "--ray", f"127.0.0.1:{closed.getsockname()[1]}"
         )
         assert "Cannot reach Ray" in process.communicate()[1] and process.returncode == 2
+
+
+def test_claims_are_checked_on_a_cluster_as_in_one_process(cluster, cli):
+    Path("a.jsonl").write_text('{"knowledge": "The pool is heated.", "response": "The pool is cold."}\n')
+    [spread], [alone] = (
+        row["claims"]
+        for row in (result_of(start("check", "a.jsonl", "--ray", cluster)), cli("check", "a.jsonl", "--json").json)
+    )
+    assert spread == alone | {"support": pytest.approx(alone["support"], abs=1e-4)}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kbrr.claims.checking import statements_in
 from kbrr.data.corpora import load_split
 from kbrr.data.masking import masker
 from kbrr.metrics.binding import bind
@@ -42,6 +43,7 @@ def names():
         "metric": metric_names(),
         "generator": registry.installed("generator"),
         "tagger": registry.installed("tagger"),
+        "checker": registry.installed("checker"),
     }
     found = [f"{kind} {name}" for kind, own in kinds.items() for name in own]
     return [name for name in found if name not in UNPINNED] + ["texts prepared", "texts masked"]
@@ -69,6 +71,14 @@ def current(name):
                 json.dumps(job.generator.body(request), sort_keys=True) for request in requests
             ]
         return job.generator.version, [response.text for response in job.responses(requests)]
+    if kind == "checker":
+        statements = [
+            each for pair in zip(examples, texts, strict=True) for _, each in statements_in(*pair) if each.text
+        ]
+        checker = registry.construct(registry.load("checker", own), name, {"model": "m"} if own == "judge" else {})
+        if own == "judge":
+            return checker.version, [json.dumps(checker._body(statements[:1], 0))]
+        return checker.version, [round(100 * ruling.support, 2) for ruling in checker.check(statements)]
     if kind == "tagger":
         tagged = load_tagger(own, "en").tag(examples, texts)
         return registry.load("tagger", own).version, [" ".join(f"{a}-{b}:{c}" for a, b, c in each) for each in tagged]

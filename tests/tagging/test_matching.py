@@ -112,3 +112,17 @@ def test_a_formula_that_is_joined_to_other_text_overlaps_nothing(parts):
 
 def test_english_with_uncapitalised_names_is_not_foreign():
     assert not english.is_foreign("saul hudson is a british-american musician")
+
+
+@pytest.mark.parametrize(
+    ("response", "invented"),
+    [
+        ("The inn has a rooftop pool.", "rooftop pool"),
+        ("The inn has a free airport shuttle.", "free airport shuttle"),
+        ("The inn has a pool, a sauna, a garden and a jacuzzi.", "jacuzzi"),
+    ],
+)
+def test_what_the_checker_calls_invented_is_the_speakers(response, invented):
+    knowledge = "The inn is near the airport. It has a pool, a sauna and a garden."
+    assert labels(response, knowledge)[invented] == "speaker"
+    assert kbrr.check([response], knowledge=[knowledge]).responses[0].claims[0].verdict == "unsupported"

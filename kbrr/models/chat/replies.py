@@ -9,6 +9,7 @@ from kbrr.records import Status
 # The endings of a whole reply, as OpenAI, vLLM, Ollama, llama.cpp, TGI and Anthropic name them.
 _FINISHED = ("stop", "eos", "eos_token", "stop_sequence", "end_turn")
 _CUT = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
+MOST_CHARACTERS_PER_TOKEN = 8
 _REFUSED = ("content_filter", "refusal")
 _FILTER_CODES = ("content_filter", "content_policy_violation", "invalid_prompt", "responsibleaipolicyviolation")
 
@@ -20,6 +21,12 @@ class Reply:
     reason: str = ""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Token counts, and any reasoning that the server gave apart from the text."""
+
+    @property
+    def prompt_was_cut(self) -> bool:
+        """Whether the server counted far too few tokens for what was sent."""
+        tokens = self.details.get("prompt_tokens") or 0
+        return bool(tokens) and self.details.get("prompt_characters", 0) > MOST_CHARACTERS_PER_TOKEN * tokens
 
     @property
     def saved_details(self) -> dict[str, Any]:

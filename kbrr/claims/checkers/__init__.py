@@ -1,0 +1,1 @@
+"""The built-in checkers, and finding a checker by name."""
