@@ -28,6 +28,8 @@ def run_of(responses: Any, options: IntakeOptions, systems: Sequence[str]) -> Ru
     is_list = isinstance(given, list | tuple)
     paths = given if is_list and all(isinstance(each, Path) for each in given) else []
     if paths and all(path.is_dir() for path in paths):
+        if options.split:
+            raise InputError("A run folder has its own split", "Leave --split out.")
         return merge([read_run(path) for path in paths], systems)
     if len(paths) == 1 and str(paths[0]) in _RATED_RUNS and not paths[0].exists():
         return merge([_rated_run(str(paths[0]), options.split)], systems)

@@ -35,6 +35,7 @@ def check(
     """Show which statements the knowledge does not support, and the evidence."""
     from kbrr.api import checking
     from kbrr.data.reading.columns import parse_choices
+    from kbrr.progress import note
 
     with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
         report = checking.check(
@@ -49,12 +50,14 @@ def check(
             fields=parse_choices(field or ()),
             ray=ray,
         )
+    if html:
+        report.save_html(html)
     if as_json:
         sys.stdout.write(report.to_json())
     else:
         report.show(show)
-    if html:
-        report.save_html(html)
+    if unchecked := sum(own["unchecked"] for own in report.systems.values()):
+        note(f"Responses with a claim that could not be checked: {unchecked:,}. Repeat the command to ask again.")
     if fail_under is not None and (failing := report.under(fail_under)):
         figures = ", ".join(f"{name} {value:.1f}" for name, value in failing.items())
         raise KbrrError(

@@ -27,8 +27,6 @@ class IntakeOptions:
     def __post_init__(self) -> None:
         if sum([self.task is not None, self.examples is not None, bool(self.aligned)]) > 1:
             raise InputError("The examples are given twice", "Give a task, an examples file, or aligned texts.")
-        if self.task is None and self.split:
-            raise InputError("A split needs a task", "Name one with --task.")
         if self.task is not None and self.language:
             raise InputError("A task fixes its own language", "Leave --language out.")
         if self.language and not re.fullmatch(r"[a-z]{2,3}", self.language):

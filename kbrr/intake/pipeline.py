@@ -36,6 +36,8 @@ class Intake:
 
 
 def take_in(responses: Any, options: IntakeOptions) -> Intake:
+    if options.task is None and options.split:
+        raise InputError("A split needs a task", "Name one with --task.")
     task = None if options.task is None else load_task(options.task)
     given = _given_examples(task, options)
     sources = sources_of(responses, naming_for(options, with_examples=given is None).is_known)

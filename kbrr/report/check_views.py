@@ -85,6 +85,4 @@ def _summary(report: "CheckReport") -> Document:
         "The counts are of responses. The scores are of those that claim something. For intervals, use `kbrr score`.",
         f"Checker: {report.signature}",
     ]
-    if "unchecked" in counts:
-        notes.append("Repeat the command to ask again about what is unchecked.")
     return Document([Table("Claims by system", ("system",), [*_SCORES, "responses", *counts], lines)], notes)

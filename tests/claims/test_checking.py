@@ -162,7 +162,10 @@ def test_the_weights_can_be_fitted_again(real_data, cli):
 
 def test_ragtruths_answers_are_checked_by_their_name(real_data, cli):
     real_data("ragtruth")
-    rows = [json.loads(line) for line in cli("check", "ragtruth-qa", "--limit", 1, "--json").out.splitlines()]
+    rows = [
+        json.loads(line)
+        for line in cli("check", "ragtruth-qa", "--split", "even", "--limit", 1, "--json").out.splitlines()
+    ]
     assert len({row["system"] for row in rows}) > 4
     assert {evidence["passage"] for row in rows for claim in row["claims"] for evidence in claim["evidence"]} <= set(
         "123"
