@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -109,18 +110,21 @@ def _as_personal(statement: Statement) -> Ruling:
 def _reply(
     example: Example, response: str, pairs: Sequence[tuple[Part, Statement]], rulings: dict[Statement, Ruling]
 ) -> CheckedReply:
-    claims, abstentions = [], []
+    abstentions = tuple((part.start, part.end) for part, _ in pairs if part.kind == "abstention")
+    by_claim: dict[int | Part, list[tuple[Part, Ruling]]] = defaultdict(list)
     for part, statement in pairs:
-        if part.kind == "abstention":
-            abstentions.append((part.start, part.end))
-            continue
-        ruling, text = rulings[statement], response[part.start : part.end]
-        claims.append(
-            Claim(part.start, part.end, text, ruling.verdict, ruling.support, ruling.evidence, ruling.explanation)
-        )
-    return CheckedReply(
-        tuple(claims), tuple(abstentions), bool(abstentions) and not claims and not has_an_answer(example)
-    )
+        if part.kind != "abstention":
+            by_claim[part if part.run_on is None else part.run_on].append((part, rulings[statement]))
+    claims = tuple(_claim(response, ruled) for ruled in by_claim.values())
+    return CheckedReply(claims, abstentions, bool(abstentions) and not claims and not has_an_answer(example))
+
+
+def _claim(response: str, ruled: Sequence[tuple[Part, Ruling]]) -> Claim:
+    """A run-on sentence is as good as its weakest part, so that no amount of truth in it hides a false ending."""
+    start, end = ruled[0][0].start, ruled[-1][0].end
+    part, ruling = min(ruled, key=lambda each: (each[1].verdict != "unchecked", each[1].support))
+    explanation = f"Its weakest part: {part.statement} {ruling.explanation}" if len(ruled) > 1 else ruling.explanation
+    return Claim(start, end, response[start:end], ruling.verdict, ruling.support, ruling.evidence, explanation)
 
 
 def _all_supported(supports: Sequence[float]) -> float:

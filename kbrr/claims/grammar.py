@@ -9,7 +9,7 @@ from kbrr.tagging.english import tagged_words
 
 Span = tuple[int, int]
 
-_LONGEST_CLAIM = 60
+LONGEST_CLAIM = 60
 _JOINT = regex.compile(
     r"(?i); +(?:(?:and|but|however),? +)?|,? +(?:and|but|while|whereas|yet|although|though|so) +|, +however,? +"
 )
@@ -45,9 +45,9 @@ def clause_spans(sentence: str) -> list[Span]:
 
 def short_spans(text: str, span: Span) -> Iterator[Span]:
     words = [word.span() for word in regex.finditer(r"\S{1,30}", text, pos=span[0], endpos=span[1])]
-    while len(words) > _LONGEST_CLAIM:
-        pauses = [n for n in range(_LONGEST_CLAIM // 2, _LONGEST_CLAIM) if text[words[n][1] - 1] in ",;:、，"]
-        count = pauses[-1] + 1 if pauses else _LONGEST_CLAIM // 2
+    while len(words) > LONGEST_CLAIM:
+        pauses = [n for n in range(LONGEST_CLAIM // 2, LONGEST_CLAIM) if text[words[n][1] - 1] in ",;:、，"]
+        count = pauses[-1] + 1 if pauses else LONGEST_CLAIM // 2
         yield words[0][0], words[count - 1][1]
         words = words[count:]
     if words:

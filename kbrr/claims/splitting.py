@@ -6,7 +6,15 @@ from typing import Literal, NamedTuple
 import regex
 
 from kbrr.claims import phrases
-from kbrr.claims.grammar import Span, answered, clause_spans, has_a_finite_verb, short_spans, with_pronoun_resolved
+from kbrr.claims.grammar import (
+    LONGEST_CLAIM,
+    Span,
+    answered,
+    clause_spans,
+    has_a_finite_verb,
+    short_spans,
+    with_pronoun_resolved,
+)
 from kbrr.data.masking.frame import frame_spans
 from kbrr.tagging.english import chunks_of
 from kbrr.text.abstentions import abstention_start
@@ -17,7 +25,7 @@ from kbrr.text.words import normalised
 
 _LAYOUT = regex.compile(
     r"(?m)^[ \t>]*(?:(?:[-*+•‣▪◦]|\(?(?:\d{1,2}|[a-z])[.)]|(?i:step) \d{1,2}[:.]?)[ \t]|#{1,6} )"
-    r"|(?<=[.!?:] +)\d{1,2}[.)](?= +\p{Lu})|[\d#*]\ufe0f?\u20e3|\*{1,3}(?=\S)|(?<=\S)\*{1,3}|__|`+|~~"
+    r"|(?<=[.!?:] {1,20})\d{1,2}[.)](?= +\p{Lu})|[\d#*]\ufe0f?\u20e3|\*{1,3}(?=\S)|(?<=\S)\*{1,3}|__|`+|~~"
     r"|<(?:GREETING|SALUTATION)>"
     r"|</?(?:p|b|i|br|ul|ol|li|em|strong) ?/?>|(?V1)[\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f\u200d--[©®™]]"
 )
@@ -35,11 +43,28 @@ class Part(NamedTuple):
     statement: str
     kind: Literal["fact", "personal", "abstention"] = "fact"
     """A personal one is worded as the speaker's own opinion or experience."""
+    run_on: int | None = None
+    """Equal for the parts of one sentence that is too long to check whole."""
 
 
 def parts_of(response: str, question: str = "", language: str = "en") -> list[Part]:
     """In other languages than English, each sentence that is not a question is a claim."""
     text = blanked(_LAYOUT, blanked(_REFERENCE, with_markup_blanked(response))).replace("’", "'")
+    # Blanked reasoning leaves long gaps, on which patterns are slow.
+    places = [found.start() for found in regex.finditer(r"(?s)[ \t]+|.", text)]
+    text = "".join(text[place] for place in places)
+    run_ons = [span for span in sentence_spans(text) if len(text[span[0] : span[1]].split()) > LONGEST_CLAIM]
+    return [
+        part._replace(
+            start=places[part.start],
+            end=places[part.end - 1] + 1,
+            run_on=next((start for start, end in run_ons if start <= part.start < end), None),
+        )
+        for part in _parts_of_text(text, question, language)
+    ]
+
+
+def _parts_of_text(text: str, question: str, language: str) -> list[Part]:
     if language != "en":
         spans = [span for sentence in sentence_spans(text) for span in short_spans(text, sentence)]
         worded = [Part(*span, _tidy(text[span[0] : span[1]])) for span in spans]

@@ -49,7 +49,8 @@ def test_a_claim_gets_its_verdict_and_evidence(knowledge, response, verdict, pas
 
 def test_a_false_ending_is_found_however_much_truth_precedes_it():
     report = kbrr.check([{"knowledge": INN, "response": "Parking is free and " * 300 + "the roof is made of glass."}])
-    assert report.responses[0].fully_supported < 50 and report.responses[0].claims[-1].verdict == "unsupported"
+    [claim] = report.responses[0].claims
+    assert report.systems["system"]["faithfulness_k"] < 50 and "The roof is made of glass" in claim.explanation
 
 
 @pytest.fixture

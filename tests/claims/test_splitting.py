@@ -92,3 +92,9 @@ def test_claims_lie_in_order_inside_the_response(pieces, language):
     parts = parts_of(response, "Is it?", language)
     assert all(0 <= part.start < part.end <= len(response) for part in parts)
     assert all(first.end <= second.start for first, second in itertools.pairwise(parts))
+
+
+def test_offsets_hold_after_very_long_reasoning():
+    response = f"<think>{'Hm. ' * 20_000}</think>  The gym   opens daily."
+    [part] = parts_of(response)
+    assert (part.statement, response[part.start : part.end]) == (FACT, "The gym   opens daily.")
