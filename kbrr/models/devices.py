@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kbrr.errors import InputError, KbrrError
 from kbrr.models.device_choice import chosen_device
@@ -57,6 +59,13 @@ def encoder_inputs(
 ) -> dict[str, torch.Tensor]:
     mask = padded([[1] * len(row) for row in rows], 0)
     return {"input_ids": padded(rows, filler).to(device), "attention_mask": mask.to(device)}
+
+
+@contextmanager
+def steady_attention() -> Iterator[None]:
+    """Without cuDNN's attention, which plans anew for every shape. In decoding, each step has a new one."""
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        yield
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

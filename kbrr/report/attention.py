@@ -1,4 +1,4 @@
-"""Shows each segment's share of the cross-attention, by layer and step."""
+"""Shows each segment's share of the attention, by layer and step."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -18,21 +18,27 @@ _FEWEST_RESPONSES = 0.25
 
 
 def attention_appendix(systems: Mapping[str, AttentionShares]) -> Appendix:
-    segments = next(iter(systems.values())).segments
-    lines = [
-        Line(
-            (name,), [Cell(number(value)) for pair in zip(mean_shares(own), own.tokens, strict=True) for value in pair]
-        )
-        for name, own in systems.items()
-    ]
+    segments, lines = _segments_of(systems), []
+    for name, own in systems.items():
+        figures = dict(zip(own.segments, zip(mean_shares(own), own.tokens, strict=True), strict=True))
+        pairs = [figures.get(segment, (None, None)) for segment in segments]
+        lines.append(Line((name,), [Cell(number(value)) for pair in pairs for value in pair]))
     columns = [f"{segment} {unit}" for segment in segments for unit in ("%", "tokens")]
     sample = max(own.responses[0] for own in systems.values())
     document = Document(
-        [Table("Share of cross-attention", ("system",), columns, lines)],
-        [f"Attention is the mean over layers, heads and steps of {sample} responses. Markers include BOS and EOS."],
+        [Table("Share of attention", ("system",), columns, lines)],
+        [
+            f"Attention is the mean over layers, heads and steps of {sample} responses. "
+            "Markers include BOS, EOS and a prompt's own wording."
+        ],
     )
     data = {name: asdict(own) | {"mean": mean_shares(own)} for name, own in systems.items()}
     return Appendix("attention", data, document, lambda: attention_figure(systems))
+
+
+def _segments_of(systems: Mapping[str, AttentionShares]) -> list[str]:
+    """A chat model has one more than an encoder-decoder: its own reply."""
+    return list(dict.fromkeys(segment for own in systems.values() for segment in own.segments))
 
 
 def mean_shares(own: AttentionShares) -> list[float]:
@@ -43,7 +49,7 @@ def mean_shares(own: AttentionShares) -> list[float]:
 def attention_figure(systems: Mapping[str, AttentionShares]) -> "Figure":
     from matplotlib.figure import Figure
 
-    segments = next(iter(systems.values())).segments
+    segments = _segments_of(systems)
     size = (2.5 * len(segments) + 2.4, 0.8 * len(systems) + 1.2)
     figure: Any = Figure(figsize=size, dpi=110, layout="constrained")
     grid = figure.subplots(len(systems), len(segments), sharex=True, sharey=True, squeeze=False)
@@ -52,7 +58,8 @@ def attention_figure(systems: Mapping[str, AttentionShares]) -> "Figure":
         for name, own in systems.items()
     }
     for row, (name, shares) in zip(grid, shown.items(), strict=True):
-        for column, axes in enumerate(row):
+        for column, segment in enumerate(systems[name].segments):
+            axes = row[segments.index(segment)]
             image = axes.imshow(shares[..., column], vmin=0, vmax=100, aspect="auto", origin="lower", cmap="viridis")
             axes.set_yticks([0, len(shares) - 1])
             axes.tick_params(labelsize=8)

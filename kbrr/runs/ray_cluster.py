@@ -14,12 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub.constants import HF_HOME
-
 from kbrr.errors import InputError, KbrrError, first_line
 from kbrr.locations import data_home
 from kbrr.models.sources import ModelSource, model_files
-from kbrr.runs.workers import Chunk, Holder, Result
+from kbrr.runs.workers import Chunk, Holder, Result, Workers
 from kbrr.specs.code import FILE_MODULE_PREFIX
 
 _CPUS_PER_WORKER = 8
@@ -119,6 +117,8 @@ def private_head_environment() -> dict[str, str]:
     Even with usage statistics off, a head asks cloud providers' metadata services where it runs,
     unless the home folder has a cluster configuration. So it gets a home with an empty one.
     """
+    from huggingface_hub.constants import HF_HOME
+
     home = _lasting_folder()
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     unmoved = {"HF_HOME": HF_HOME, "KBRR_DATA": str(data_home().resolve())}
@@ -177,3 +177,16 @@ def _lasting_folder() -> Path:
     folder = Path(tempfile.mkdtemp(prefix="kbrr-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
+
+
+@contextmanager
+def ray_workers(address: str | None) -> Iterator[Workers | None]:
+    """The cluster at the address, or None if there is no address."""
+    if address is None:
+        yield None
+        return
+    workers = RayWorkers(address)
+    try:
+        yield workers
+    finally:
+        workers.close()

@@ -1,7 +1,6 @@
 """Where a run's work is done: in this process, or on a Ray cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 Holder = TypeVar("Holder")
@@ -21,18 +20,3 @@ class InProcess:
         self, holder: Holder, work: Callable[[Holder, Chunk], Result], chunks: Iterable[Chunk]
     ) -> Iterator[tuple[Chunk, Result]]:
         return ((chunk, work(holder, chunk)) for chunk in chunks)
-
-
-@contextmanager
-def ray_workers(address: str | None) -> Iterator[Workers | None]:
-    """The cluster at the address, or None if there is no address."""
-    if address is None:
-        yield None
-        return
-    from kbrr.runs.ray_cluster import RayWorkers
-
-    workers = RayWorkers(address)
-    try:
-        yield workers
-    finally:
-        workers.close()

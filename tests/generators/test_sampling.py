@@ -3,7 +3,7 @@ import torch
 from scipy.stats import kstest
 from transformers import TemperatureLogitsWarper, TopPLogitsWarper
 
-from kbrr.generators.sampling import sample_nucleus, uniform_draws
+from kbrr.steering.sampling import sample_nucleus, uniform_draws
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from transformers import AutoModelForSeq2SeqLM
 from kbrr.data.corpora import load_split
 from kbrr.errors import InputError
 from kbrr.generators.seq2seq.generator import Seq2Seq
-from kbrr.generators.seq2seq.steering import solved_log_bias
 from kbrr.records import Request
 from kbrr.specs.loading import load_task
-from tests.generators.test_sweep import with_real_padding
+from kbrr.steering.shares import solved_log_bias
+from tests.generators.padding import with_real_padding
 
 DEMO = load_task("demo")
 EXAMPLES = load_split(DEMO)[:3]

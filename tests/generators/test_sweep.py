@@ -6,17 +6,18 @@ import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
 from kbrr.data.corpora import load_split
-from kbrr.generators.seq2seq.attention import SharedAttention, log_bias_table, token_segments
 from kbrr.generators.seq2seq.batches import collate
 from kbrr.generators.seq2seq.beams import beam_search
 from kbrr.generators.seq2seq.generator import Seq2Seq
 from kbrr.generators.seq2seq.layout import MARKER, Encoded
-from kbrr.generators.seq2seq.rows import Row
 from kbrr.generators.seq2seq.sweep import sweep
 from kbrr.models.sources import resolve
 from kbrr.records import Request
 from kbrr.specs.loading import load_task
 from kbrr.specs.schema import Decoding
+from kbrr.steering.attention import CrossAttention, log_bias_table, token_columns
+from kbrr.steering.rows import Row
+from tests.generators.padding import with_real_padding
 
 DEMO = load_task("demo")
 EXAMPLES = load_split(DEMO)
@@ -25,14 +26,6 @@ GREEDY = Decoding(max_tokens=14, sample=False)
 
 def engine_of(model, precision="float64"):
     return Seq2Seq(DEMO, str(model), GREEDY.model_dump(), precision)._engine
-
-
-def with_real_padding(encoded):
-    """The input as the thesis has it: every bucket padded to its size."""
-    tokens, mask, segments = [1] * encoded.width, [0] * encoded.width, [MARKER] * encoded.width
-    for token, position, segment in zip(encoded.tokens, encoded.positions, encoded.segments, strict=True):
-        tokens[position], mask[position], segments[position] = token, 1, segment
-    return torch.tensor([tokens]), torch.tensor([mask]), torch.tensor(segments)
 
 
 def stock_greedy(model, encoded, **settings):
@@ -49,7 +42,9 @@ def test_biased_attention_equals_the_formula():
     queries = torch.randn(3, 3, 4, dtype=torch.float64)
     inputs = [Encoded(segments=[MARKER, 0, 0, MARKER, 1, 1, MARKER]), Encoded(segments=[MARKER, 0, 1, 1, MARKER])]
     examples, biases = [1, 0, 1], [[50, 1], [2, 0.5], [1, 5]]
-    attention = SharedAttention([(keys, values)], token_segments(inputs, 2))
+    attention = CrossAttention(
+        [(keys.transpose(1, 2), values.transpose(1, 2))], token_columns([each.segments for each in inputs], 2)
+    )
     attention.arrange(torch.tensor(examples), log_bias_table(biases))
 
     attended = attention(0, queries / 4**0.5)

@@ -3,10 +3,10 @@
 import sys
 
 from kbrr.cli.allocator import keep_freed_memory
-from tests.perf import checking, hotel_task, lexical, scale, sweeps
+from tests.perf import chat, checking, hotel_task, lexical, scale, sweeps
 
 BENCHMARKS = [
-    *(sweeps.hotel, sweeps.topical_chat, hotel_task.everything),
+    *(sweeps.hotel, sweeps.topical_chat, sweeps.beams, chat.mtrag, hotel_task.everything),
     *(lexical.chrf, lexical.rouge_and_meteor, lexical.self_bleu, lexical.resampling),
     checking.claims,
     *(scale.whole_command, scale.long_knowledge, scale.near_duplicates),

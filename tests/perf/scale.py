@@ -164,19 +164,17 @@ def site():
             "--out",
             "run",
         )
-        seconds, _ = command("leaderboard", "build", "run")
+        seconds, _ = command("leaderboard", "build", "run", "--rank-by", "rouge1_k")
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
 
         def open_page():
             page.goto(Path("site/boards/files/index.html").resolve().as_uri())
-            expect(page.locator("#knowledge")).not_to_be_empty()
+            expect(page.locator(".tradeoff svg")).to_be_visible()
 
-        def sort_and_choose():
-            page.get_by_role("button", name="length").click()
-            shown = page.locator(".reply").first.inner_text()
-            page.get_by_label("Left system").select_option(index=40)
-            expect(page.locator(".reply").first).not_to_have_text(shown)
+        def open_replies():
+            page.get_by_role("link", name="Replies", exact=True).click()
+            expect(page.locator(".reply").first).to_be_visible()
 
-        opening, using = timed(open_page)[0], timed(sort_and_choose)[0]
+        opening, reading = timed(open_page)[0], timed(open_replies)[0]
     yield f"Site of 50 systems x 3,000 replies: built in {seconds:.1f} s"
-    yield f"    opens in {opening:.2f} s, sorts and switches system in {using:.2f} s"
+    yield f"    opens in {opening:.2f} s, and its replies in {reading:.2f} s more"

@@ -11,7 +11,7 @@ from kbrr.generators.seq2seq.generator import Seq2Seq
 from kbrr.models.onednn import PackedLinear
 from kbrr.records import Request
 from kbrr.specs.loading import load_task
-from tests.generators.test_sweep import with_real_padding
+from tests.generators.padding import with_real_padding
 from tests.perf.timing import Outcome, timed
 
 SEEDS = 5
@@ -28,7 +28,8 @@ def stock_model(source):
 def stock_generate(model, layout, examples, bias, **decoding):
     tokens, mask, segments = zip(*(with_real_padding(layout.encode(each)) for each in examples), strict=True)
     by_segment = torch.tensor([*(bias.get(name, 1.0) for name in layout.segments), 1.0])
-    scores = (by_segment[torch.stack(segments)] * torch.cat(mask)).log()[:, None, None]
+    scores = (by_segment[torch.stack(segments)] * torch.cat(mask)).log()[:, None, None].to(model.device, model.dtype)
+    scores = scores.repeat_interleave(decoding.get("num_beams", 1), dim=0)
     hooks = [
         layer.encoder_attn.register_forward_pre_hook(
             lambda _, args, kwargs: (args, kwargs | {"attention_mask": scores}), with_kwargs=True
@@ -36,7 +37,8 @@ def stock_generate(model, layout, examples, bias, **decoding):
         for layer in model.model.decoder.layers
     ]
     prefix = torch.tensor([[2, 0]] * len(examples))
-    output = model.generate(torch.cat(tokens), attention_mask=torch.cat(mask), decoder_input_ids=prefix, **decoding)
+    tokens, mask, prefix = (each.to(model.device) for each in (torch.cat(tokens), torch.cat(mask), prefix))
+    output = model.generate(tokens, attention_mask=mask, decoder_input_ids=prefix, **decoding)
     for hook in hooks:
         hook.remove()
     return [text.strip() for text in layout.tokenizer.batch_decode(output, skip_special_tokens=True)]
@@ -112,3 +114,28 @@ def hotel():
 def topical_chat():
     task = load_task("topical-chat-open")
     yield sweep("Topical-Chat sweep, 6 x 5", task, list(load_split(task, limit=32)), 24, (8, 32))[0]
+
+
+def beam_search(task, examples, batch_sizes, stock=None):
+    generator, bias = Seq2Seq(task, decoding={"beams": 3, "sample": False}), {"knowledge": 5}
+    stock, layout = stock or stock_model(generator.source), generator._engine.layout
+    requests = [Request(example, "biased", 0, {"bias": bias}) for example in examples]
+    list(generator.generate(requests[:2]))
+    seconds, responses = timed(lambda: list(generator.generate(requests)))
+    decoding = {"num_beams": 3, "max_new_tokens": task.decoding.max_tokens}
+    peers = {size: timed(stock_generate, stock, layout, examples[:size], bias, **decoding) for size in batch_sizes}
+    ours = {each.id: each.text for each in responses}
+    assert [ours[each.id] for each in examples[:2]] == peers[batch_sizes[0]][1][:2]
+    theirs = min(own / size for size, (own, _) in peers.items()) * len(examples)
+    return Outcome(
+        "Beam search with a bias, 3 beams",
+        "batched generate",
+        seconds,
+        theirs,
+        [f"{len(examples) / seconds:.0f} replies/s"],
+    )
+
+
+def beams():
+    task = load_task("topical-chat-open")
+    yield beam_search(task, list(load_split(task, limit=32)), (8, 32))

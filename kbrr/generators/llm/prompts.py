@@ -1,20 +1,22 @@
 """Builds a chat model's messages from a system's template and an example."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.errors import unknown_name
 from kbrr.models.chat.client import Messages
 from kbrr.records import Example
 from kbrr.specs.loading import validated
-from kbrr.specs.schema import Spec, TaskSpec
+from kbrr.specs.schema import Groundedness, Spec, TaskSpec
 
 DEFAULT_PROMPT = (
     "<knowledge>\n{knowledge}\n</knowledge>\n\n<context>\n{context}\n</context>\n\n{instruction} {groundedness}"
 )
 _GROUNDEDNESS = {
+    "unstated": "",
+    "strict": "Use nothing but the {focus}. If it does not have the answer, say that you do not have that information.",
     "low": "Use little or nothing from the {focus}.",
     "moderate": "Mention one detail from the {focus}, where it fits.",
     "high": "Base your reply closely on the {focus}, and include as many of its details as you can.",
@@ -24,10 +26,14 @@ _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 _STRUCTURE = re.compile(r"<(?=[|｜/]|[a-z_]+>|<SYS>>)|\[(?=/?INST\])")
 
 
+Mark = Callable[[str, str | None], str]
+"""May put borders around a section of the knowledge, given with its name, or a turn, given with None."""
+
+
 class PromptOptions(Spec):
     prompt: str = DEFAULT_PROMPT
     system_prompt: str | None = None
-    groundedness: Literal["low", "moderate", "high"] = "moderate"
+    groundedness: Groundedness | None = None
     focus: str = "knowledge"
 
 
@@ -42,10 +48,11 @@ class Prompter:
         templates = {"prompt": own.prompt, "system_prompt": own.system_prompt or ""}
         return {name: _PLACEHOLDER.sub(lambda m: fixed.get(m[1], m[0]), text) for name, text in templates.items()}
 
-    def messages(self, example: Example, options: Mapping[str, Any]) -> Messages:
+    def messages(self, example: Example, options: Mapping[str, Any], mark: Mark = lambda text, _: text) -> Messages:
         own = validated(PromptOptions, options, "options")
         sections = {
-            name: _as_text(text) for name, text in with_scored_knowledge(example, self._task.scoring).knowledge.items()
+            name: mark(_as_text(text), name)
+            for name, text in with_scored_knowledge(example, self._task.scoring).knowledge.items()
         }
         if own.focus not in ("knowledge", *sections):
             raise unknown_name("focus", own.focus, list(dict.fromkeys(["knowledge", *sections])))
@@ -58,14 +65,15 @@ class Prompter:
         values = {
             **self._fixed_values(own),
             "knowledge": "\n".join(named),
-            "context": _dialogue(example.context),
+            "context": _dialogue([mark(_as_text(turn), None) for turn in example.context]),
             **{f"knowledge.{name}": text for name, text in sections.items()},
         }
-        roles = {"system": own.system_prompt, "user": own.prompt}
+        prompt = own.prompt if values["groundedness"] else own.prompt.replace(" {groundedness}", "")
+        roles = {"system": own.system_prompt, "user": prompt}
         return [{"role": role, "content": _filled(text, values)} for role, text in roles.items() if text]
 
     def _fixed_values(self, options: PromptOptions) -> dict[str, str]:
-        groundedness = _GROUNDEDNESS[options.groundedness].format(focus=options.focus)
+        groundedness = _GROUNDEDNESS[options.groundedness or self._task.groundedness].format(focus=options.focus)
         return {"instruction": self._task.instruction, "groundedness": groundedness}
 
 
@@ -86,6 +94,6 @@ def _as_text(text: str) -> str:
 
 def _dialogue(turns: Sequence[str]) -> str:
     if len(turns) == 1:
-        return _as_text(turns[0])
+        return turns[0]
     speakers = ("Them", "You")
-    return "\n".join(f"{speakers[(len(turns) - 1 - place) % 2]}: {_as_text(turn)}" for place, turn in enumerate(turns))
+    return "\n".join(f"{speakers[(len(turns) - 1 - place) % 2]}: {turn}" for place, turn in enumerate(turns))

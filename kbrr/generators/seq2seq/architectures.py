@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from kbrr.generators.seq2seq.batches import embeddings_at
+from kbrr.steering.rows import Shape
 
 Remember = Callable[[int, Tensor, Tensor], tuple[Tensor, Tensor]]
 """Stores a layer's new keys and values, and returns all so far, as (row, head, step, size)."""
@@ -31,7 +32,7 @@ class Network(ABC):
 
     @abstractmethod
     def memory(self, encoded: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """Each layer's cross-attention keys and values, as (example, token, head, size)."""
+        """Each layer's cross-attention keys and values, as (example, head, token, size)."""
 
     @abstractmethod
     def step(self, tokens: Tensor, position: int, remember: Remember, cross_attend: CrossAttend) -> Tensor:
@@ -39,6 +40,13 @@ class Network(ABC):
 
     def logits(self, hidden: Tensor) -> Tensor:
         return self.model.lm_head(hidden)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.depth, self.heads)
+
+    def _by_head(self, states: Tensor) -> Tensor:
+        return self._split(states).transpose(1, 2).contiguous()
 
     def _split(self, states: Tensor) -> Tensor:
         return states.unflatten(-1, (self.heads, self.head_size))
@@ -58,7 +66,7 @@ class Bart(Network):
 
     def memory(self, encoded: Tensor) -> list[tuple[Tensor, Tensor]]:
         return [
-            (self._split(each.k_proj(encoded)), self._split(each.v_proj(encoded))) for each in self.cross_attentions
+            (self._by_head(each.k_proj(encoded)), self._by_head(each.v_proj(encoded))) for each in self.cross_attentions
         ]
 
     def step(self, tokens: Tensor, position: int, remember: Remember, cross_attend: CrossAttend) -> Tensor:
@@ -93,7 +101,7 @@ class T5(Network):
         super().__init__(model, [config.decoder_start_token_id], config.num_heads, config.d_kv, crossing)
 
     def memory(self, encoded: Tensor) -> list[tuple[Tensor, Tensor]]:
-        return [(self._split(each.k(encoded)), self._split(each.v(encoded))) for each in self.cross_attentions]
+        return [(self._by_head(each.k(encoded)), self._by_head(each.v(encoded))) for each in self.cross_attentions]
 
     def step(self, tokens: Tensor, position: int, remember: Remember, cross_attend: CrossAttend) -> Tensor:
         blocks, hidden = self._decoder.block, self._decoder.embed_tokens(tokens)

@@ -1,32 +1,33 @@
 """Holds the loaded model, and turns requests into batches and tokens into responses."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-import torch
 from torch import Tensor
 from transformers import AutoModelForSeq2SeqLM
 
-from kbrr.generators.sampling import uniform_draws
 from kbrr.generators.seq2seq.architectures import network_of
 from kbrr.generators.seq2seq.beams import beam_search
 from kbrr.generators.seq2seq.inputs import Inputs, Variant
 from kbrr.generators.seq2seq.layout import Encoded
-from kbrr.generators.seq2seq.profiles import by_segment, steering_of
-from kbrr.generators.seq2seq.rows import Row
 from kbrr.generators.seq2seq.sweep import sweep
 from kbrr.models.devices import in_batches, working_bytes
 from kbrr.models.loading import Precision, load_for_inference
 from kbrr.models.sources import ModelSource
 from kbrr.records import AttentionShares, Request, Response
 from kbrr.specs.schema import Decoding, Profile, Segment
+from kbrr.steering.profiles import biases_of, steering_of
+from kbrr.steering.recording import empty_record, mean_attention, segment_sizes
+from kbrr.steering.rows import Row
+from kbrr.steering.sampling import uniform_draws
 
 R = TypeVar("R")
 Profiles = Mapping[str, Profile]
 # More rows make a CPU no faster, and only delay the next save.
 _CPU_BATCH_ROWS = 360
-_BEAM_BATCH_ROWS = 8
+_CPU_BEAM_BATCH_ROWS = 32
 
 
 class Engine:
@@ -54,25 +55,17 @@ class Engine:
     def attention(
         self, requests: Sequence[Request], profiles: Profiles, batch_rows: int | None
     ) -> dict[str, AttentionShares]:
-        names = ["markers", *self.layout.segments]
+        names = list(self.layout.segments)
 
         def record(inputs: Sequence[Encoded], rows: Sequence[Row]) -> list[tuple[Tensor, Tensor]]:
-            shares = torch.full((len(rows), self.network.depth, self.decoding.max_tokens, len(names)), torch.nan)
+            shares = empty_record(len(rows), self.network.shape, self.decoding.max_tokens, len(names))
             sweep(self.network, inputs, rows, self.decoding, shares)
-            sizes = [(torch.tensor(inputs[row.example].segments) + 1).bincount(minlength=len(names)) for row in rows]
+            sizes = [segment_sizes(inputs[row.example].segments, len(names)) for row in rows]
             return list(zip(shares, sizes, strict=True))
 
-        recorded = defaultdict(list)
-        for request, result in self._each(requests, profiles, batch_rows, record):
-            recorded[request.system].append(result)
-        results = {}
-        for system in profiles:
-            shares, sizes = map(torch.stack, zip(*recorded[system], strict=True))
-            reached = shares[:, 0, :, 0].isfinite().sum(dim=0)
-            means = shares.double().nanmean(dim=0)[:, reached > 0].round(decimals=5)
-            tokens = sizes.double().mean(dim=0).tolist()
-            results[system] = AttentionShares(names, tokens, means.tolist(), reached[reached > 0].tolist())
-        return results
+        recorded = self._each(requests, profiles, batch_rows, record)
+        means = mean_attention(((request.system, *result) for request, result in recorded), names)
+        return {system: means[system] for system in profiles}
 
     def _each(
         self,
@@ -87,7 +80,7 @@ class Engine:
             by_input[request.example.id, variants[request.system]].append(request)
         budget = working_bytes(self.network.model.device)
         if batch_rows is None and self.network.model.device.type == "cpu":
-            batch_rows = _CPU_BATCH_ROWS if self.decoding.beams == 1 else _BEAM_BATCH_ROWS
+            batch_rows = _CPU_BATCH_ROWS if self.decoding.beams == 1 else _CPU_BEAM_BATCH_ROWS
         least_row_cost = budget // batch_rows if batch_rows else 0
         lengths = {
             key: len(self.inputs.encode(first.example, profiles[first.system]).tokens)
@@ -111,24 +104,28 @@ class Engine:
         network, config = self.network, self.network.model.config
         per_token = 2 * network.depth * network.heads * network.head_size
         per_row = per_token * self.decoding.max_tokens + 4 * config.vocab_size
+        if self.decoding.beams > 1:  # `generate` gives every beam its own copy of the input, and copies it each step.
+            per_row = 2 * self.decoding.beams * (per_row + per_token * input_tokens)
         return (2 * per_token * input_tokens + rows * per_row) * network.model.dtype.itemsize
 
     def _batch(self, batch: Sequence[Sequence[Request]], profiles: Profiles) -> tuple[list[Encoded], list[Row]]:
         inputs: list[Encoded] = []
         segments, rows = self.layout.segments, []
+        biases = {system: biases_of(profile, segments) for system, profile in profiles.items()}
+        steerings = {system: steering_of(profile, segments) for system, profile in profiles.items()}
+        draws = functools.cache(uniform_draws)
         for shared in batch:
             place, example, own = len(inputs), shared[0].example, [profiles[request.system] for request in shared]
             inputs.append(self.inputs.encode(example, own[0]))
             if any(profile.contrast for profile in own):
                 inputs.append(self.inputs.without_knowledge(example, own[0]))
             for request, profile in zip(shared, own, strict=True):
-                bias = by_segment(profile.bias, segments)
                 rows.append(
                     Row(
                         example=place,
-                        bias=[bias.get(name, 1.0) for name in segments],
-                        draws=uniform_draws(request.seed, example.id, self.decoding.max_tokens),
-                        steering=steering_of(profile, segments),
+                        bias=biases[request.system],
+                        draws=draws(request.seed, example.id, self.decoding.max_tokens),
+                        steering=steerings[request.system],
                         contrast=(place + 1, profile.contrast) if profile.contrast else None,
                     )
                 )

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.errors import InputError
-from kbrr.generators.seq2seq.profiles import check_profile
 from kbrr.models.sources import ModelSource, resolve
 from kbrr.protocols import Generator
 from kbrr.records import INPUT_SEEN, AttentionShares, Request, Response
 from kbrr.specs.loading import merged, validated
 from kbrr.specs.schema import Decoding, Profile, Segment, TaskSpec
+from kbrr.steering.profiles import RELEVANCE_MODEL, check_limits, check_profile, check_relevance_model
+from kbrr.steering.rows import Shape
 
 if TYPE_CHECKING:
     from kbrr.generators.seq2seq.engine import Engine
 
 SUPPORTED_MODEL_TYPES = ("bart", "t5", "mt5")
-RELEVANCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class Seq2Seq(Generator):
@@ -66,16 +66,22 @@ class Seq2Seq(Generator):
 
     def profile(self, options: Mapping[str, Any]) -> Profile:
         profile = validated(Profile, options, "options")
-        check_profile(profile, self.layout, self.decoding, self.source.config())
-        if profile.select and self._language != "en" and self.relevance_model == RELEVANCE_MODEL:
+        check_profile(profile, self.layout)
+        check_limits(profile, _shape_in(self.source.config()), self.decoding.max_tokens)
+        check_relevance_model(profile, self._language, self.relevance_model)
+        if self.decoding.beams > 1 and (profile.share or profile.is_limited or profile.contrast):
             raise InputError(
-                f"`select` judges relevance with an English model, and the task is in {self._language!r}",
-                "Set settings.relevance_model to a sentence encoder for that language.",
+                "`share`, `layers`, `heads`, `steps` and `contrast` do not work with beam search",
+                "Set decoding.beams = 1.",
             )
         return profile
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Response]:
         profiles, examples = self._profiles(requests), {request.example.id: request.example for request in requests}
+
+        # Profiles that read the same input are measured once, by the first of them.
+        firsts: dict[object, str] = {}
+        like = {name: firsts.setdefault(self._engine.inputs.variant(own), name) for name, own in profiles.items()}
 
         @functools.lru_cache(maxsize=1024)
         def share_seen(identifier: str, system: str) -> float:
@@ -83,7 +89,7 @@ class Seq2Seq(Generator):
             return self._engine.inputs.share_seen(scored, profiles[system])
 
         for response in self._engine.generate(requests, profiles, self.batch_rows):
-            share = share_seen(response.id, response.system)
+            share = share_seen(response.id, like[response.system])
             yield replace(response, details={INPUT_SEEN: share}) if share < 1 else response
 
     def attention(self, requests: Sequence[Request]) -> dict[str, AttentionShares]:
@@ -104,6 +110,11 @@ class Seq2Seq(Generator):
         from kbrr.generators.seq2seq.engine import Engine
 
         return Engine(self.source, self.layout, self.decoding, self.precision, lambda: self._relevance)
+
+
+def _shape_in(config: Mapping[str, Any]) -> Shape:
+    layers = config.get("decoder_layers") or config.get("num_decoder_layers") or config["num_layers"]
+    return Shape(layers, config.get("decoder_attention_heads") or config["num_heads"])
 
 
 def check_model(config: Mapping[str, Any], name: str, max_tokens: int) -> None:

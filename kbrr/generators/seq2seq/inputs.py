@@ -5,14 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from kbrr.data.segments import segment_text
-from kbrr.errors import InputError
 from kbrr.generators.seq2seq.layout import MARKER, Encoded, Layout
-from kbrr.generators.seq2seq.profiles import by_segment
-from kbrr.generators.seq2seq.selection import Selector
 from kbrr.models.loading import load_tokenizer
 from kbrr.models.sources import ModelSource
 from kbrr.records import Example
 from kbrr.specs.schema import Profile, Segment
+from kbrr.steering.profiles import by_segment
+from kbrr.steering.selection import Selector
 
 Sizes = tuple[tuple[str, int], ...]
 Variant = tuple[Sizes, Sizes]
@@ -35,13 +34,10 @@ class Inputs:
     def encode(self, example: Example, profile: Profile) -> Encoded:
         layout, selected = self._layout_of(profile), {}
         for name, tokens in by_segment(profile.select, layout.segments).items():
-            if not (example.context and example.context[-1].strip()):
-                raise InputError(
-                    f"`select` needs a review or question, and example {example.id!r} has none", "Give it a context."
-                )
             segment = layout.segments[name]
-            knowledge, query = segment_text(example, segment), example.context[-1]
-            selected[name] = self._selector.select(knowledge, query, min(tokens, segment.bucket))
+            selected[name] = self._selector.select_for(
+                example, segment_text(example, segment), min(tokens, segment.bucket)
+            )
         return layout.encode(example, selected)
 
     def share_seen(self, example: Example, profile: Profile) -> float:

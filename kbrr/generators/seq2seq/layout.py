@@ -9,9 +9,7 @@ from kbrr.data.segments import pieces_of, segment_text
 from kbrr.errors import InputError
 from kbrr.records import Example
 from kbrr.specs.schema import Segment
-
-MARKER = -1
-"""The segment number of markers, BOS and EOS, which are never biased."""
+from kbrr.steering.rows import MARKER
 
 
 @dataclass

@@ -2,18 +2,37 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from kbrr.specs.schema import Sampling
+from kbrr.steering.rows import Row
+
 _FIRST_CANDIDATES, _FOLDS = 32, 16
 
 
-def uniform_draws(seed: int, example_id: str, steps: int) -> list[float]:
+def uniform_draws(seed: int, example_id: str, steps: int) -> np.ndarray:
     """One number in [0, 1) per step. It depends on the seed, the example and the step, and nothing else."""
     stream = hashlib.shake_256(json.dumps([seed, example_id]).encode()).digest(8 * steps)
-    return ((np.frombuffer(stream, dtype="<u8") >> 11) / 2.0**53).tolist()
+    return (np.frombuffer(stream, dtype="<u8") >> 11) / 2.0**53
+
+
+def draw_table(rows: Sequence[Row], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """As (row, step), for a model of this type."""
+    draws = torch.from_numpy(np.array([row.draws for row in rows], float))
+    return draws.to(torch.promote_types(dtype, torch.float32)).to(device)
+
+
+def choose_tokens(logits: Tensor, draws: Tensor, sampling: Sampling) -> Tensor:
+    return sample_nucleus(logits, draws, sampling.top_p, sampling.temperature) if sampling.sample else logits.argmax(-1)
+
+
+def until_the_end(tokens: list[int], ends: Sequence[int]) -> list[int]:
+    """Without the padding that `generate` puts after it."""
+    return tokens[: next((place + 1 for place, token in enumerate(tokens) if token in ends), None)]
 
 
 def sample_nucleus(logits: Tensor, draws: Tensor, top_p: float, temperature: float) -> Tensor:

@@ -2,6 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+MARKER = -1
+"""The segment number of markers, BOS, EOS and a prompt's own wording, which are never biased."""
+
+
+class Shape(NamedTuple):
+    """All that steering needs to know of a model."""
+
+    layers: int
+    heads: int
 
 
 @dataclass(frozen=True)
@@ -22,7 +35,9 @@ class Row:
 
     example: int
     bias: Sequence[float]
-    draws: Sequence[float]
+    draws: Sequence[float] | np.ndarray
     steering: Steering | None = None
-    contrast: tuple[int, float] | None = None
+    contrast: tuple[int, float | Literal["adaptive"]] | None = None
     """The place of the same input without knowledge, and how strongly to move away from it."""
+    ending: Sequence[int] = ()
+    """Of a chat prompt: the tokens after the part that it shares with other rows."""

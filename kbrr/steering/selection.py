@@ -7,18 +7,25 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from kbrr.errors import InputError
 from kbrr.models.sources import ModelSource
 from kbrr.models.token_embeddings import TokenEmbedder
+from kbrr.records import Example
 from kbrr.text.pieces import whole_pieces
 
 
 class Selector:
-    """It is given texts and no example, so it cannot see a gold response."""
-
     def __init__(self, source: ModelSource, tokenize: Callable[[str], Sequence[int]]) -> None:
         self._embedder, self._tokenize = TokenEmbedder(source), tokenize
         self._pieces = functools.lru_cache(maxsize=256)(self._embedded_pieces)
         self._query = functools.lru_cache(maxsize=20_000)(lambda query: self._embedded([query])[0])
+
+    def select_for(self, example: Example, knowledge: str, tokens: int) -> str:
+        if not (example.context and example.context[-1].strip()):
+            raise InputError(
+                f"`select` needs a review or question, and example {example.id!r} has none", "Give it a context."
+            )
+        return self.select(knowledge, example.context[-1], tokens)
 
     def select(self, knowledge: str, query: str, tokens: int) -> str:
         """The most relevant pieces that fit in `tokens`, in their own order. If none fits, the most relevant one."""

@@ -1,13 +1,14 @@
 """Sets a profile against a layout and a model. What could not take effect is refused."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from kbrr.errors import InputError, unknown_name
-from kbrr.generators.seq2seq.rows import Steering
-from kbrr.specs.schema import Decoding, Profile, Segment, segments_named
+from kbrr.specs.schema import Profile, Segment, segments_named
+from kbrr.steering.rows import Shape, Steering
 
 T = TypeVar("T")
+RELEVANCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def by_segment(values: Mapping[str, T], layout: Mapping[str, Segment]) -> dict[str, T]:
@@ -24,16 +25,23 @@ def steering_of(profile: Profile, layout: Mapping[str, Segment]) -> Steering | N
     return Steering(segments, max(shares.values(), default=0.0), profile.layers, profile.heads, profile.steps)
 
 
-def check_profile(
-    profile: Profile, layout: Mapping[str, Segment], decoding: Decoding, config: Mapping[str, Any]
-) -> None:
+def biases_of(profile: Profile, layout: Mapping[str, Segment]) -> list[float]:
+    biases = by_segment(profile.bias, layout)
+    return [biases.get(name, 1.0) for name in layout]
+
+
+def check_relevance_model(profile: Profile, language: str, model: str) -> None:
+    if profile.select and language != "en" and model == RELEVANCE_MODEL:
+        raise InputError(
+            f"`select` judges relevance with an English model, and the task is in {language!r}",
+            "Set settings.relevance_model to a sentence encoder for that language.",
+        )
+
+
+def check_profile(profile: Profile, layout: Mapping[str, Segment]) -> None:
     for name in sorted(profile.names):
         if not segments_named(name, layout):
             raise unknown_name("segment", name, layout)
-    if decoding.beams > 1 and (profile.share or profile.is_limited or profile.contrast):
-        raise InputError(
-            "`share`, `layers`, `heads`, `steps` and `contrast` do not work with beam search", "Set decoding.beams = 1."
-        )
     if both := by_segment(profile.bias, layout).keys() & by_segment(profile.share, layout).keys():
         raise InputError(f"The segment {min(both)!r} has both a `bias` and a `share`", "Give it one of them.")
     for name in by_segment(profile.select, layout):
@@ -41,12 +49,13 @@ def check_profile(
             raise InputError(f"`select` cannot fill the segment {name!r}", "Name plain knowledge, not `separated`.")
     if profile.contrast and not segments_named("knowledge", layout):
         raise InputError("`contrast` needs knowledge in the layout", "Add a segment whose source is `knowledge`.")
-    depth = config.get("decoder_layers") or config.get("num_decoder_layers") or config["num_layers"]
-    heads = config.get("decoder_attention_heads") or config["num_heads"]
+
+
+def check_limits(profile: Profile, shape: Shape, max_tokens: int) -> None:
     for what, last, count in [
-        ("layers", max(profile.layers or [0]), depth),
-        ("heads", max(profile.heads or [0]), heads),
-        ("steps", min(profile.steps or [0]), decoding.max_tokens),
+        ("layers", max(profile.layers or [0]), shape.layers),
+        ("heads", max(profile.heads or [0]), shape.heads),
+        ("steps", min(profile.steps or [0]), max_tokens),
     ]:
         if last >= count:
             raise InputError(f"`{what}` names {last}, and there are {count}", f"Use numbers from 0 to {count - 1}.")

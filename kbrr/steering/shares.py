@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from kbrr.generators.seq2seq.architectures import Network
-from kbrr.generators.seq2seq.attention import log_bias_table
-from kbrr.generators.seq2seq.rows import Row, Steering
+from kbrr.steering.attention import log_bias_table
+from kbrr.steering.rows import Row, Shape, Steering
 
 _LARGEST_LOG_BIAS, _HALVINGS = 40.0, 32
 
@@ -15,13 +14,22 @@ _LARGEST_LOG_BIAS, _HALVINGS = 40.0, 32
 class Steerer:
     """Works on each segment's share of attention, which is all that a bias changes."""
 
-    def __init__(self, network: Network, rows: Sequence[Row], steps: int, record: Tensor | None) -> None:
-        device, dtype = network.model.device, torch.promote_types(network.model.dtype, torch.float32)
+    def __init__(
+        self,
+        shape: Shape,
+        rows: Sequence[Row],
+        steps: int,
+        dtype: torch.dtype,
+        device: torch.device,
+        record: Tensor | None,
+    ) -> None:
+        """`record`, as (row, layer, step, column), is filled with the mean share over the heads."""
+        dtype = torch.promote_types(dtype, torch.float32)
         steerings = [row.steering or Steering() for row in rows]
         self._log_biases = log_bias_table([row.bias for row in rows]).to(dtype).to(device)
         self._log_biases[:, -1] = 0  # Padding is masked already.
-        self._layers = _marked([each.layers for each in steerings], network.depth).to(device)
-        self._heads = _marked([each.heads for each in steerings], network.heads).to(device)
+        self._layers = _marked([each.layers for each in steerings], shape.layers).to(device)
+        self._heads = _marked([each.heads for each in steerings], shape.heads).to(device)
         self._steps = _marked([each.steps for each in steerings], steps).to(device)
         columns = [[segment + 1 for segment in each.segments] for each in steerings]
         self._inside = _marked(columns, self._log_biases.shape[1]).to(device)
@@ -29,13 +37,16 @@ class Steerer:
         self._solves = any(columns)
         self._record = record
 
-    def move_to(self, live: Tensor, step: int) -> None:
-        self._live, self._step = live, step
+    def move_to(self, live: Tensor, steps: Tensor) -> None:
+        """Each live row's step. Before step 0, nothing is steered."""
+        self._live, self._live_steps = live, steps
+        is_on = self._steps[live, steps.clamp(min=0)] & (steps >= 0)
+        self._applies = (self._layers[live] & is_on.unsqueeze(1)).unsqueeze(2) & self._heads[live].unsqueeze(1)
+        self._live_log_biases = self._log_biases[live].unsqueeze(1)
 
     def __call__(self, layer: int, shares: Tensor) -> Tensor:
-        live = self._live
-        applies = self._heads[live] & (self._layers[live, layer] & self._steps[live, self._step]).unsqueeze(1)
-        scores = shares.to(self._targets.dtype).log() + applies.unsqueeze(2) * self._log_biases[live].unsqueeze(1)
+        live, applies = self._live, self._applies[:, layer]
+        scores = shares.to(self._targets.dtype).log() + applies.unsqueeze(2) * self._live_log_biases
         if self._solves:
             inside = self._inside[live].unsqueeze(1)
             log_odds = scores.where(inside, -torch.inf).logsumexp(-1) - scores.where(~inside, -torch.inf).logsumexp(-1)
@@ -43,8 +54,9 @@ class Steerer:
             scores += (applies * log_bias).unsqueeze(2) * inside
         wanted = scores.softmax(dim=-1)
         if self._record is not None:
-            leading = live < len(self._record)
-            self._record[live[leading].cpu(), layer, self._step] = wanted[leading, :, :-1].mean(dim=1).float().cpu()
+            kept = (live < len(self._record)) & (self._live_steps >= 0)
+            means = wanted[kept, :, :-1].mean(dim=1).float().cpu()
+            self._record[live[kept].cpu(), layer, self._live_steps[kept].cpu()] = means
         return wanted.to(shares.dtype)
 
 

@@ -1,0 +1,1 @@
+"""Bias, share, contrast and selection. Nothing here knows an architecture."""
