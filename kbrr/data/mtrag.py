@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from kbrr.data.corpora import shuffle_key
 from kbrr.data.downloads import require
 from kbrr.data.knowledge import read_knowledge
 from kbrr.data.reading.rows import Row
@@ -25,9 +26,11 @@ class Evaluated:
 
 
 def load(split: str) -> list[Example]:
-    """The 507 tasks of MTRAG-UN, which have one split."""
+    """The 507 tasks of MTRAG-UN, each from its own conversation. A fixed quarter is `valid`, and the rest `test`."""
     lines = require("mtrag/mtragun-human/generation_tasks/reference.jsonl").read_bytes().splitlines()
-    return [_example(task, task["contexts"], task["answerability"]) for task in map(json.loads, lines)]
+    examples = [_example(task, task["contexts"], task["answerability"]) for task in map(json.loads, lines)]
+    valid = set(sorted((example.group for example in examples), key=shuffle_key)[: len(examples) // 4])
+    return [example for example in examples if (example.group in valid) == (split == "valid")]
 
 
 def evaluated() -> list[Evaluated]:

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from kbrr.data.downloads import require, sources
 from kbrr.data.knowledge import read_knowledge
@@ -18,6 +18,7 @@ SPLITS = ("all", "even", "odd")
 """By `source_id`. kbrr's own settings are chosen on the even ones, and reported on the odd."""
 
 _PASSAGE_START = re.compile(r"(?:^|\n\n)passage \d+:")
+_LABELLED_ANSWERS = "ragtruth/eval_data/ragtruth_qa.jsonl"
 _RECORD_TASK = "Write an objective overview of this business."
 
 
@@ -28,6 +29,11 @@ class Labelled:
     response: str
     spans: list[tuple[int, int]]
     """What RAGTruth's annotators marked as unsupported or contradicted."""
+
+
+class Answer(NamedTuple):
+    text: str
+    is_supported: bool | None
 
 
 def load(split: str, kind: Kind = "qa") -> list[Example]:
@@ -42,13 +48,19 @@ def labelled(kind: Kind, split: str) -> list[Labelled]:
     ]
 
 
-def recent_answers() -> dict[str, dict[str, str]]:
-    """By system and example id, the answers of ten later LLMs, which nobody has labelled."""
-    answers = {}
-    for name in sources():
-        if name.startswith("ragtruth/generated_outputs/"):
-            rows = csv.DictReader(io.StringIO(require(name).read_bytes().decode(), newline=""))
-            answers[name.split("/")[-2]] = {row["source_id"]: row["qa_response"] for row in rows}
+def answer_files() -> list[str]:
+    """That of the six labelled systems, and one for each of ten later LLMs, which nobody has labelled."""
+    return [_LABELLED_ANSWERS, *(name for name in sources() if name.startswith("ragtruth/generated_outputs/"))]
+
+
+def answers_in(file: str) -> dict[str, dict[str, Answer]]:
+    """By system and example id."""
+    if file != _LABELLED_ANSWERS:
+        rows = csv.DictReader(io.StringIO(require(file).read_bytes().decode(), newline=""))
+        return {file.split("/")[-2]: {row["source_id"]: Answer(row["qa_response"], None) for row in rows}}
+    answers: dict[str, dict[str, Answer]] = {}
+    for each in labelled("qa", "all"):
+        answers.setdefault(each.system, {})[each.example.id] = Answer(each.response, not each.spans)
     return answers
 
 

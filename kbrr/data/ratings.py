@@ -52,7 +52,7 @@ def _usr(split: str) -> list[Rated]:
     for row in json.loads(require("usr/reproduce/data/dialogue/topical_chat.json").read_bytes()):
         turns = tuple(turn.strip() for turn in row["source"].split("\n") if turn.strip())
         knowledge = "" if row["context"].strip() == "_nofact" else row["context"].strip()
-        example = Example("", fingerprint(turns), turns, {"knowledge": knowledge})
+        example = Example(fingerprint([turns, knowledge]), fingerprint(turns), turns, {"knowledge": knowledge})
         scores = {aspect: [score] for aspect, score in row["scores"].items()}
         rated.append(Rated(example, row["system_output"], row["system_id"], scores))
     return rated

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
@@ -28,17 +29,23 @@ class LanguageModel:
 
     def perplexities(self, texts: Sequence[str]) -> list[float]:
         """NaN for a blank text."""
+        losses = self.token_losses(texts)
+        return [math.exp(fmean(losses[text])) if losses.get(text) else math.nan for text in texts]
+
+    def token_losses(self, texts: Sequence[str]) -> dict[str, list[float]]:
+        """The negative log-probability of each token of each text that is not blank."""
         start = self._tokenizer.bos_token_id
         start = self._tokenizer.eos_token_id if start is None else start
         tokens = {text: self._tokenizer.encode(text, add_special_tokens=False) for text in texts if text.strip()}
         windows = [window for text, own in tokens.items() for window in self._windows(text, [start, *own])]
+        # The windows of one text are equally long, so they stay in order.
         windows.sort(key=lambda window: len(window.tokens))
-        losses = dict.fromkeys(tokens, 0.0)
+        losses: dict[str, list[float]] = {text: [] for text in tokens}
         budget = batch_tokens(self._model.device)
-        for batch, sums in in_batches(windows, lambda window: len(window.tokens), budget, self._losses):
-            for window, loss in zip(batch, sums, strict=True):
-                losses[window.text] += loss
-        return [math.exp(losses[text] / len(tokens[text])) if tokens.get(text) else math.nan for text in texts]
+        for batch, rows in in_batches(windows, lambda window: len(window.tokens), budget, self._losses):
+            for window, row in zip(batch, rows, strict=True):
+                losses[window.text] += row
+        return losses
 
     def _windows(self, text: str, tokens: list[int]) -> Iterator[_Window]:
         """Past the first window, every token has at least half a window of context."""
@@ -49,14 +56,14 @@ class LanguageModel:
             done = end
 
     @torch.inference_mode()
-    def _losses(self, windows: Sequence[_Window]) -> list[float]:
+    def _losses(self, windows: Sequence[_Window]) -> list[list[float]]:
         # Padding on the right needs no mask: a token never sees what follows it.
         tokens = padded([window.tokens for window in windows], 0).to(self._model.device)
         logits = self._model(tokens[:, :-1], use_cache=False).logits
-        sums = []
+        rows = []
         for row, window in enumerate(windows):
             end = len(window.tokens)
             first = end - window.scored
             losses = cross_entropy(logits[row, first - 1 : end - 1], tokens[row, first:end], reduction="none")
-            sums.append(math.fsum(losses.tolist()))
-        return sums
+            rows.append(losses.tolist())
+        return rows

@@ -11,21 +11,47 @@ from kbrr.analysis.comparing import finite
 from kbrr.data.ratings import Rated
 from kbrr.metrics.binding import BoundMetric
 from kbrr.protocols import Floats, Mask, SetMetric
-from kbrr.stats.correlation import auc, kendall, krippendorff_alpha, partial_spearman, pearson, spearman
-
-NOISE_BELOW = 0.1
-"""Raters whose Krippendorff's alpha is lower agree hardly more than chance."""
+from kbrr.stats.agreement import NOISE_BELOW, agreement_of
+from kbrr.stats.correlation import auc, kendall, partial_spearman, pearson, spearman
 
 _CORRELATIONS = {"pearson": pearson, "spearman": spearman, "kendall": kendall}
 _MIN_SYSTEMS = 3
 
 
 def agreement_on(rated: Sequence[Rated], aspect: str) -> dict[str, Any] | None:
-    units = [each.ratings[aspect] for each in rated if len(each.ratings.get(aspect, ())) > 1]
-    if not units:
+    found = agreement_of([each.ratings.get(aspect, ()) for each in rated])
+    if not found.units:
         return None
-    alpha = finite(krippendorff_alpha(units))
-    return {"alpha": alpha, "responses": len(units), "is_noise": alpha is not None and alpha < NOISE_BELOW}
+    is_noise = found.alpha is not None and found.alpha < NOISE_BELOW
+    return {
+        "alpha": found.alpha,
+        "raw": found.raw,
+        "reason": found.reason,
+        "responses": found.units,
+        "is_noise": is_noise,
+    }
+
+
+def most_trusted(metrics: Sequence[BoundMetric], aspect: Aspect, scores: Mapping[str, Floats]) -> dict[str, Any] | None:
+    """The metric that follows the ratings best, and those that these ratings cannot tell from it."""
+    usable = [each for each in metrics if each.better and each.is_additive]
+    directed = {
+        metric.name: metric.sign * _filled(scores[metric.name][aspect.places], metric.better == "lower")
+        for metric in usable
+        if not np.isnan(scores[metric.name][aspect.places]).all()
+    }
+    figures = {name: aspect.figure(_on(spearman, values, aspect.ratings), -1, 1) for name, values in directed.items()}
+    defined = {name: figure["value"] for name, figure in figures.items() if figure["value"] is not None}
+    if not defined:
+        return None
+    best = max(defined, key=defined.__getitem__)
+
+    def is_behind(name: str) -> bool:
+        of_best, of_other = (_on(spearman, directed[each], aspect.ratings) for each in (best, name))
+        return (aspect.figure(lambda kept: of_best(kept) - of_other(kept))["low"] or 0) > 0
+
+    as_good = [name for name in defined if name != best and not is_behind(name)]
+    return {"metric": best, "spearman": figures[best], "as_good": as_good}
 
 
 def audit_metric(
