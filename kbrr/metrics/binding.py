@@ -7,15 +7,17 @@ from typing import Literal
 import numpy as np
 
 from kbrr.errors import InputError, KbrrError
+from kbrr.metrics.assisted import Assisted
 from kbrr.metrics.base import MeanMetric, counted
 from kbrr.metrics.chance import with_decoys
-from kbrr.metrics.names import NONE_OWN, GivenMetric, MetricName, OwnMetrics, factory_of, parse
+from kbrr.metrics.names import ASSIST, NONE_OWN, GivenMetric, MetricName, OwnMetrics, factory_of, parse
 from kbrr.protocols import Direction, Floats, Judgements, Metric, SetMetric, Side, adopted
 from kbrr.records import Example
 from kbrr.specs import registry
 from kbrr.specs.code import is_built_in
 from kbrr.specs.identity import code_identity, identity_text, scores_key
 from kbrr.specs.schema import Scoring, Spec
+from kbrr.storage import fingerprint
 
 _NEEDS = {"k": "knowledge", "tg": "a reference", "src": "a context", None: "text to score"}
 _CHANCE_NEEDS = {"k": "different knowledge in another group", "src": "a different context in its group"}
@@ -88,6 +90,12 @@ def bind(
     name: str, examples: Sequence[Example], language: str, scoring: Scoring | None = None, own: OwnMetrics = NONE_OWN
 ) -> BoundMetric:
     parsed, scoring = parse(name, own), scoring or Scoring()
+    if parsed.assistant:
+        others = "".join(f":{key}={value}" for key, value in parsed.settings.items() if key != ASSIST)
+        column, assistant = (
+            bind(each, examples, language, scoring, own) for each in (f"column{others}", parsed.assistant)
+        )
+        return _assisted(name, column, assistant)
     examples = _as_seen(examples, parsed.side, parsed.chance)
     factory = factory_of(parsed.family, own)
     offered = {"side": parsed.side, "language": language, "examples": examples, "ascii_rouge": scoring.ascii_rouge}
@@ -104,6 +112,18 @@ def bind(
     settings = {"object": factory.token} if isinstance(factory, GivenMetric) else parsed.settings
     key = scores_key(signature, settings, language, scoring, read_together)
     return BoundMetric(name, _record(parsed, implementation, key, signature), implementation, examples)
+
+
+def _assisted(name: str, column: BoundMetric, assistant: BoundMetric) -> BoundMetric:
+    if not assistant.is_additive or assistant.record.chance:
+        raise InputError(
+            f"{assistant.name} cannot assist", "Name a metric that scores each response on its own example."
+        )
+    implementation = Assisted(column.additive, assistant.additive, assistant.signature, assistant.reads_masked)
+    signature = f"column|{implementation.signature}"
+    key = fingerprint([column.record.key, assistant.record.key, implementation.version])
+    record = column.record.model_copy(update={"key": key, "signature": signature, "kind": "other"})
+    return BoundMetric(name, record, implementation, column.examples)
 
 
 def bind_saved(name: str, record: MetricRecord, examples: Sequence[Example]) -> BoundMetric:

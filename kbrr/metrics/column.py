@@ -17,6 +17,7 @@ class Column(MeanMetric):
     """Mean of a column that came with the responses, as in column:name=rating."""
 
     no_value_is_silence = False  # A row that nobody rated is not the system's doing.
+    reads_ratings = True
 
     def __init__(self, name: str, better: Direction = "higher") -> None:
         self._name, self.better = name, better
@@ -29,7 +30,7 @@ class Column(MeanMetric):
         cells = [value for name, value in example.fields.items() if folded(name) == folded(self._name)]
         cell = example.fields.get(self._name, cells[0] if cells else None)
         numbers = [_number(each) for each in (cell if isinstance(cell, tuple) else [cell])]
-        if not all(map(math.isfinite, numbers)):
+        if not numbers or not all(map(math.isfinite, numbers)):
             return NoValue(f"the row has no number under {self._name!r}")
         return fmean(numbers)
 

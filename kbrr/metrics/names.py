@@ -13,12 +13,12 @@ from kbrr.protocols import AnyMetric, Side, adopted
 from kbrr.specs import registry
 
 CHANCE = "_chance"
+ASSIST = "assist"
 CHANCE_SIDES = ("k", "src")
 OwnMetrics = Mapping[str, Callable[..., Any]]
 """Factories by family, for the metrics that a user gave as a file or an object."""
 NONE_OWN: OwnMetrics = frozendict()
 
-_SETTING_START = re.compile(r":(?=[A-Za-z_]\w*=)")
 _SUFFIX = re.compile(r"(.+?)(?:_(k|tg|src)(_chance)?)?")
 
 
@@ -28,6 +28,10 @@ class MetricName:
     side: Side | None
     chance: bool
     settings: dict[str, str]
+
+    @property
+    def assistant(self) -> str | None:
+        return self.settings.get(ASSIST) if self.family == "column" else None
 
     @property
     def variant(self) -> str:
@@ -55,12 +59,16 @@ def split_names(names: str | Iterable[str]) -> list[str]:
 
 def spelt_out(name: str) -> MetricName:
     """What a name says by its form alone, whether or not such a metric is installed."""
-    head, *pairs = _SETTING_START.split(name)
+    head, settings = registry.split_settings(name)
+    column, _, assistant = name.partition(f":{ASSIST}=")
+    if head == "column" and assistant and ":name=" in column:
+        # What follows belongs to the assistant, which may have settings of its own.
+        settings = registry.split_settings(column)[1] | {ASSIST: assistant}
     match = _SUFFIX.fullmatch(head)
     if match is None or (":" in head and ".py:" not in head):
         raise InputError(f"Cannot read the metric {name!r}", "Write NAME:KEY=VALUE:KEY=VALUE, or FILE.py:Class.")
     side = next((side for side in SIDES if side == match[2]), None)
-    return MetricName(match[1], side, bool(match[3]), dict(pair.split("=", 1) for pair in pairs))
+    return MetricName(match[1], side, bool(match[3]), settings)
 
 
 def parse(name: str, own: OwnMetrics = NONE_OWN) -> MetricName:
@@ -96,7 +104,8 @@ def with_chance_levels(names: Iterable[str]) -> list[str]:
 
 
 def is_neural(name: str) -> bool:
-    return declared(parse(name).family).is_neural
+    parsed = parse(name)
+    return is_neural(parsed.assistant) if parsed.assistant else declared(parsed.family).is_neural
 
 
 def describe(name: str) -> str:
@@ -104,6 +113,9 @@ def describe(name: str) -> str:
         parsed = parse(name)
     except InputError:
         return "A metric that is not installed here."
+    if parsed.family == "column":
+        helped = f", made tighter by {parsed.assistant} on all replies" if parsed.assistant else ""
+        return f"The mean of the ratings or the column {parsed.settings.get('name')!r}{helped}."
     summary = registry.summary(factory_of(parsed.family)).rstrip(".")
     against = {"k": "the knowledge", "tg": "the gold response", "src": "the review or dialogue"}
     return summary + (f", against {against[parsed.side]}" if parsed.side else "") + ", by chance" * parsed.chance + "."

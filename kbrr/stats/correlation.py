@@ -1,7 +1,7 @@
 """How well scores follow ratings. Each measure is NaN where either side varies only by rounding."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,15 +68,6 @@ def auc(scores: Floats, labels: Floats, held: Floats | None = None) -> float:
         wins += _ranks(scores[inside])[positive].sum() - positive.sum() * (positive.sum() + 1) / 2
         pairs += positive.sum() * (~positive).sum()
     return float(wins / pairs) if pairs else math.nan
-
-
-def krippendorff_alpha(units: Sequence[Sequence[float]]) -> float:
-    """On an interval scale, over the units that have at least two ratings."""
-    paired = [np.array(unit, float) for unit in units if len(unit) > 1]
-    if not paired or (everything := np.concatenate(paired)).var() == 0:
-        return math.nan
-    within = sum(len(unit) * unit.var(ddof=1) for unit in paired) / len(everything)
-    return float(1 - within / everything.var(ddof=1))
 
 
 def grouped_interval(

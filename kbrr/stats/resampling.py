@@ -44,7 +44,7 @@ def paired(score: Score) -> Score:
 
 def jackknife_interval(groups: Floats, score: Score, sizes: Floats | None = None) -> tuple[float, float] | None:
     """The 95% leave-one-group-out t interval around the score of all groups. Their `sizes` are equal unless given."""
-    if len(groups) < MIN_GROUPS:
+    if len(groups if sizes is None else sizes) < MIN_GROUPS:
         return None
     total = groups.sum(axis=0)
     return interval_around(float(score(total)), score(_settled(total - groups)), sizes)
