@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kbrr.api.checking import check
+    from kbrr.api.planning import power
     from kbrr.api.running import run
     from kbrr.api.scoring import compare, score
+    from kbrr.api.steering import steer
     from kbrr.api.tuning import tune
     from kbrr.errors import InputError, KbrrError
     from kbrr.metrics.base import MeanMetric
@@ -34,15 +36,19 @@ __all__ = [
     "Tagger",
     "check",
     "compare",
+    "power",
     "run",
     "score",
+    "steer",
     "tune",
 ]
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
     "api.checking": ["check"],
+    "api.planning": ["power"],
     "api.running": ["run"],
     "api.scoring": ["compare", "score"],
+    "api.steering": ["steer"],
     "api.tuning": ["tune"],
     "errors": ["InputError", "KbrrError"],
     "metrics.base": ["MeanMetric"],

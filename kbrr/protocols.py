@@ -89,6 +89,12 @@ class Metric(AnyMetric):
     shows_median: bool = False
     no_value_is_silence: bool = True
     """Whether a response with no value counts as the worst when systems are ranked."""
+    reads_ratings: bool = False
+    """It finds people's ratings of a response among the fields of its example."""
+    evidence_column: int | None = None
+    """The column that counts the responses on which its interval rests, if that is not all of them."""
+    may_excuse_silence: bool = False
+    """It judges whether declining to answer was right, so such a reply counts if it scores above 0."""
 
     def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
         """One row per response. A row of NaN leaves that response out, and it is counted."""

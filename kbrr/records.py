@@ -98,6 +98,8 @@ class Response:
     details: Mapping[str, Any] = field(default_factory=dict)
     example: Example | None = None
     """The example as this response had it, where its knowledge or fields are not those of the run's."""
+    ratings: Mapping[str, tuple[float, ...]] = frozendict()
+    """By question, what each person gave it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import kbrr
+from kbrr.report.guide_tables import guide_document, saved_guide
+from kbrr.report.markup import to_markdown
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -25,7 +29,9 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
 
     assert done.stderr.startswith(str(tmp_path / "site/kbrr/bundled/baselines"))
     assert json.loads(done.stdout)["systems"]["knowledge-10"]["rouge1_k"]["value"] > 30
-    assert Path(run("leaderboard", "build", "run", "--out", "pages").stdout.strip()).with_name("assets").is_dir()
+    run("leaderboard", "build", "run", "--rank-by", "rouge1_k", "--out", "report.html")
+    assert "Agreement with people: Spearman" in Path("report.html").read_text()
+    assert "rater-1.html" in run("rate", "run").stdout
 
 
 def blocks(page, language):
@@ -35,6 +41,22 @@ def blocks(page, language):
 def test_the_python_example_in_the_docs_runs(capsys):
     exec(blocks("scoring.md", "python")[0], {})
     assert "Difference from new" in capsys.readouterr().out
+
+
+def test_the_docs_steer_a_real_chat_model(capsys):
+    exec(blocks("steering.md", "python")[0], {})
+    assert "sauna" in capsys.readouterr().out
+
+
+def test_the_questions_in_the_docs_make_a_study(cli):
+    Path("mine.toml").write_text(blocks("ratings.md", "toml")[0])
+    folder = kbrr.score(["Thanks.", "No."], contexts=["Lovely.", "Dirty."], out="run").folder
+    assert "How polite" in Path(cli("rate", folder, "--questions", "mine.toml").out.split()[0]).read_text()
+
+
+def test_the_manuals_table_of_metrics_is_the_one_that_the_site_quotes():
+    table = to_markdown(guide_document({"metrics": saved_guide()}))
+    assert table.partition("\n\n")[2].strip() in (ROOT / "docs/overall.md").read_text(encoding="utf-8")
 
 
 def test_the_plugin_and_the_specs_in_the_docs_run(cli, tiny_bart):

@@ -94,7 +94,8 @@ class Comparer:
             reasons = Counter(own.reasons[metric.name].values())
             return replace(empty, reason=reasons.most_common(1)[0][0] if reasons else "there is no response")
         totals = sum_by_group(sample.rows[counted], self.groups[counted])
-        low, high = jackknife_interval(totals, score, group_sizes(self.groups[counted])) or (None, None)
+        sizes = self._evidence(metric, totals, counted)
+        low, high = jackknife_interval(totals, score, sizes) or (None, None)
         by_seed = [score(rows[scored & (own.seeds == seed)].sum(axis=0)) for seed in np.unique(own.seeds[scored])]
         return replace(
             empty,
@@ -103,9 +104,9 @@ class Comparer:
             high=high,
             seed_sd=_deviation(by_seed),
             n=int(counted.sum()),
-            groups=len(totals),
+            groups=len(sizes),
             median=float(np.median(response_scores(own, metric)[scored])) if metric.record.shows_median else None,
-            reason=_too_few(len(totals)),
+            reason=_too_few(len(sizes)),
         )
 
     def differences(self, pairs: Pairs, metric: BoundMetric, chosen: Mask, draws: int) -> list[Difference]:
@@ -118,8 +119,9 @@ class Comparer:
                 found.append(Difference(*pair, metric.name, n=0, reason="no example has a score for both"))
                 continue
             totals = sum_by_group(np.hstack([first.rows, second.rows])[shared], self.groups[shared])
-            testable[place] = totals[:, : first.rows.shape[1]], totals[:, first.rows.shape[1] :]
             found.append(self._difference(pair, metric, shared, totals))
+            if found[-1].reason is None:
+                testable[place] = totals[:, : first.rows.shape[1]], totals[:, first.rows.shape[1] :]
         p_values = randomisation_p(list(testable.values()), metric.additive.score, draws)
         for place, p in zip(testable, p_values, strict=True):
             found[place] = replace(found[place], p=p)
@@ -163,7 +165,8 @@ class Comparer:
         samples, lengths = ((self.sample(pair[0], name), self.sample(pair[1], name)) for name in (metric.name, LENGTH))
         score = metric.additive.score
         delta = finite(paired(score)(totals.sum(axis=0)))
-        low, high = jackknife_interval(totals, paired(score), group_sizes(self.groups[shared])) or (None, None)
+        sizes = min((self._evidence(metric, own, shared) for own in np.split(totals, 2, axis=1)), key=len)
+        low, high = jackknife_interval(totals, paired(score), sizes) or (None, None)
         equal = None
         # A difference that may be noise needs no explaining.
         if delta and metric.record.side and (low is None or high is None or low * high > 0):
@@ -177,9 +180,15 @@ class Comparer:
             low=low,
             high=high,
             **classical_tests(samples[0].scores[shared], samples[1].scores[shared])._asdict(),
-            reason=_too_few(len(totals)),
+            reason=_too_few(len(sizes)),
             at_equal_length=equal,
         )
+
+    def _evidence(self, metric: BoundMetric, totals: Floats, chosen: Mask) -> Floats:
+        """The sizes of the groups on which an interval rests."""
+        if (column := metric.additive.evidence_column) is None:
+            return group_sizes(self.groups[chosen])
+        return totals[totals[:, column] > 0, column]
 
     def _set_difference(self, pair: tuple[str, str], metric: str, result: Comparison) -> Difference:
         first, second = (result.estimates[name][metric] for name in pair)

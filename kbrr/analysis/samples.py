@@ -36,5 +36,6 @@ def sample_of(system: ScoredSystem, metric: BoundMetric, example_count: int) -> 
     defined = is_defined(rows)
     answers, scored = by_example(np.ones(len(rows))), by_example(defined)
     totals = sum_by_example(rows[defined], system.places[defined], example_count)
-    scores = by_example(np.nan_to_num(response_scores(system, metric)))
-    return Sample(ratio(totals, answers[:, None]), ratio(scores, scored, undefined=np.nan), scored > 0)
+    scores = response_scores(system, metric)
+    means = ratio(by_example(np.nan_to_num(scores)), by_example(~np.isnan(scores)), undefined=np.nan)
+    return Sample(ratio(totals, answers[:, None]), means, scored > 0)

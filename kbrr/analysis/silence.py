@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kbrr.analysis.samples import is_defined
+from kbrr.analysis.samples import is_defined, response_scores
 from kbrr.metrics.binding import BoundMetric
-from kbrr.protocols import Floats, Mask
+from kbrr.protocols import Direction, Floats, Mask
 from kbrr.runs.scoring import ScoredSystem
 from kbrr.stats.resampling import Score, sum_by_example
 
@@ -20,9 +20,12 @@ _UNPRICED_COST = 1e6
 
 
 def is_spoken(system: ScoredSystem, metric: BoundMetric) -> Mask:
-    if not metric.additive.no_value_is_silence:
-        return ~system.is_silent
-    return ~system.is_silent & is_defined(system.statistics[metric.name])
+    spoken = ~system.is_silent
+    if metric.additive.may_excuse_silence:
+        spoken |= response_scores(system, metric) > 0
+    if metric.additive.no_value_is_silence:
+        spoken &= is_defined(system.statistics[metric.name])
+    return spoken
 
 
 def silent_shares(system: ScoredSystem, metric: BoundMetric) -> Floats:
@@ -48,7 +51,11 @@ def ranking_rows(system: ScoredSystem, metric: BoundMetric) -> Floats:
 
 def ranking_score(metric: BoundMetric) -> Score:
     """More is better, whichever way the metric runs."""
-    score, sign = metric.additive.score, metric.sign
+    return ranking_by(metric.additive.score, metric.better)
+
+
+def ranking_by(score: Score, better: Direction | None) -> Score:
+    sign = -1 if better == "lower" else 1
     return lambda totals: sign * np.nan_to_num(score(totals[..., :UNPRICED])) - _UNPRICED_COST * totals[..., UNPRICED]
 
 

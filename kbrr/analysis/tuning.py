@@ -1,4 +1,4 @@
-"""Chooses, in each family of settings, the most informative one that costs no more than stated margins."""
+"""Chooses, in each family of settings, the best one that costs no more than stated margins."""
 
 import functools
 import math
@@ -27,7 +27,7 @@ class Candidate:
     family: str
     scores: dict[str, float | None] = field(default_factory=dict)
     """A margin is measured only for a setting that would otherwise be chosen."""
-    verdict: str = "less informative"
+    verdict: str = "gains less"
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,13 @@
 """`kbrr.check`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kbrr.api.options import as_list
-from kbrr.api.responses import run_of
+from kbrr.api.responses import responses_with_examples, run_of
 from kbrr.claims.checkers.loading import DEFAULT_CHECKER
 from kbrr.claims.checking import CheckedReply, Checking
-from kbrr.data.corpora import spread_sample
 from kbrr.data.scored_knowledge import with_scored_knowledge
 from kbrr.errors import InputError
 from kbrr.intake.options import IntakeOptions
@@ -17,8 +15,8 @@ from kbrr.models.device_choice import on_device
 from kbrr.progress import progress
 from kbrr.records import Example, Response
 from kbrr.report.check_report import Checked, CheckReport
-from kbrr.runs.run import Run
-from kbrr.runs.workers import InProcess, Workers, ray_workers
+from kbrr.runs.ray_cluster import ray_workers
+from kbrr.runs.workers import InProcess, Workers
 
 _RESPONSES_AT_ONCE = 50
 _Chunk = Sequence[tuple[Example, Response]]
@@ -60,7 +58,10 @@ def check(
         task=task, split=split, limit=limit, examples=examples, aligned=aligned, fields=fields or {}, language=language
     )
     run = run_of(responses, options, as_list(systems))
-    pairs = _pairs(run, limit)
+    pairs = [
+        (with_scored_knowledge(example, run.setting.scoring), response)
+        for example, response in responses_with_examples(run, limit)
+    ]
     if not any(example.cited_passages for example, _ in pairs):
         raise InputError("There is no knowledge to check against", "Name its column: --field knowledge=COLUMN")
     checking = Checking(checker, language or run.setting.language)
@@ -70,20 +71,6 @@ def check(
     found.sort(key=lambda each: order[each.system, each.id, each.seed])
     unranked = [name for name, system in run.systems.items() if system.record.reference]
     return CheckReport(found, checking.checker.signature, unranked)
-
-
-def _pairs(run: Run, limit: int | None) -> list[tuple[Example, Response]]:
-    chosen = {each.id: each for each in (run.examples if limit is None else spread_sample(run.examples, limit))}
-    pairs = []
-    for name, system in run.systems.items():
-        saved = {(each.id, each.seed): each for each in system.responses}
-        for identifier, example in chosen.items():
-            for seed in system.record.seeds:
-                response = replace(
-                    saved.get((identifier, seed)) or Response(name, identifier, seed, "", "failed"), system=name
-                )
-                pairs.append((with_scored_knowledge(response.example or example, run.setting.scoring), response))
-    return pairs
 
 
 def _checked(checking: Checking, pairs: _Chunk, workers: Workers | None) -> Iterator[Checked]:

@@ -34,7 +34,7 @@ def chosen_metrics(metrics: Metrics, chance: bool = False, saved: Collection[str
             own[names[-1]] = metric if isinstance(metric, type) else GivenMetric(metric, uuid.uuid4().hex[:16])
     names = split_names(names)
     for name in names:
-        family = spelt_out(name).family
+        family = spelt_out(spelt_out(name).assistant or name).family
         if ".py:" in family and family not in own:
             own[family] = _from_file(family)
         if name not in saved:

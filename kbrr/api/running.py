@@ -12,8 +12,8 @@ from kbrr.models.device_choice import on_device
 from kbrr.report.report import Report
 from kbrr.runs.bench import bench_plan, choose_systems
 from kbrr.runs.life_cycle import carried_out
+from kbrr.runs.ray_cluster import ray_workers
 from kbrr.runs.run import Missing, System, SystemRecord
-from kbrr.runs.workers import ray_workers
 from kbrr.specs.loading import load_task
 
 
@@ -37,13 +37,14 @@ def run(
 ) -> Report:
     """Generate with `systems` (by default the task's profiles), and score them. Repeat the call to resume."""
     spec = load_task(task)
+    by = as_list(by) or spec.by
     count = seed_count(seeds, spec)
     chosen = choose_systems(spec, as_list(systems), None if model is None else str(model))
     wanted = chosen_metrics(metrics, chance) if metrics else task_metrics(spec, chance)
     examples = list(load_split(spec, split, limit))
     # Mistakes in how the results are to be shown are found before the long work, not after it.
     baseline_pairs({each.name: System(SystemRecord(signature={}), (), each.name) for each in chosen}, baseline)
-    for field in as_list(by):
+    for field in by:
         slices_by(field, examples, spec.language)
     with ray_workers(ray) as workers, on_device(device):
         plan = bench_plan(
@@ -60,6 +61,6 @@ def run(
             attention=attention,
         )
         with carried_out(plan, workers) as scored:
-            report = Report(analyse(scored, baseline, as_list(by))).with_attention(attention)
+            report = Report(analyse(scored, baseline, by)).with_attention(attention)
             report.save_beside_run(scored.run.folders[0])
     return report

@@ -18,9 +18,9 @@ from kbrr.runs.external import external_plan, external_run
 from kbrr.runs.folder import read_run
 from kbrr.runs.life_cycle import carried_out
 from kbrr.runs.merging import merge
+from kbrr.runs.ray_cluster import ray_workers
 from kbrr.runs.run import Missing, Run
 from kbrr.runs.scoring import Scorer, completed
-from kbrr.runs.workers import ray_workers
 
 
 def score(

@@ -14,14 +14,16 @@ from kbrr.api.options import Metrics, as_list, chosen_metrics, seed_count, task_
 from kbrr.data.corpora import load_split
 from kbrr.errors import InputError
 from kbrr.metrics.names import first_of_side, parse
+from kbrr.metrics.overall import OVERALL, can_rank
 from kbrr.models.device_choice import on_device
+from kbrr.records import Example
 from kbrr.report.report import Report
 from kbrr.report.tuning import tuning_appendix
 from kbrr.runs.bench import bench_plan, choose_systems
 from kbrr.runs.life_cycle import carried_out
+from kbrr.runs.ray_cluster import ray_workers
 from kbrr.runs.run import Run, Setting
 from kbrr.runs.scoring import ScoredRun, Scorer
-from kbrr.runs.workers import ray_workers
 from kbrr.specs.loading import load_task
 from kbrr.specs.schema import TaskSpec
 from kbrr.specs.systems import profile_families, users_systems
@@ -58,7 +60,7 @@ def tune(
     members = {name: [system.name for system in own if not system.reference] for name, own in families.items()}
     everything = choose_systems(spec, [UNBIASED, *families], None if model is None else str(model))
     valid, test = list(load_split(spec, valid_split, valid_limit)), list(load_split(spec, split, limit))
-    maximise, margins = maximise or _first_informativeness(spec), _checked(MARGINS if margins is None else margins)
+    maximise, margins = maximise or _default_goal(spec, valid), _checked(MARGINS if margins is None else margins)
     deciding = chosen_metrics([maximise, *margins])
     shown = chosen_metrics(metrics) if metrics else task_metrics(spec)
     judged, reported = deciding.names, list(dict.fromkeys([*shown.names, *deciding.names]))
@@ -105,7 +107,7 @@ def tune(
             own_metrics=own,
         )
         with carried_out(plan, workers) as scored:
-            report = Report(analyse(scored), [appendix]).with_attention(attention)
+            report = Report(analyse(scored, by=spec.by), [appendix]).with_attention(attention)
             report.save_beside_run(scored.run.folders[0])
     return report
 
@@ -119,7 +121,9 @@ def _splits(task: TaskSpec, split: str | None) -> tuple[str, str]:
     return valid, test
 
 
-def _first_informativeness(task: TaskSpec) -> str:
+def _default_goal(task: TaskSpec, examples: Sequence[Example]) -> str:
+    if can_rank(examples, task.language):
+        return OVERALL
     name = first_of_side([*task.ranked_by, *task.metrics], "k") or "recall_k"
     parse(name)  # A spec never names a file of code.
     return name

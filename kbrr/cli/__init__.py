@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kbrr.cli import bench, check, data, leaderboard, listing, score, sources, train
+from kbrr.cli import audit, bench, check, data, leaderboard, listing, power, rate, score, tag, train
 from kbrr.cli.allocator import collect_garbage_rarely, keep_freed_memory
 from kbrr.errors import InputError, KbrrError, first_line
 
@@ -18,8 +18,10 @@ app.command()(check.check)
 app.add_typer(data.app, name="data")
 app.add_typer(leaderboard.app, name="leaderboard")
 app.command()(train.train)
-app.command()(sources.tag)
-app.command()(sources.audit)
+app.command()(tag.tag)
+app.command()(audit.audit)
+app.command()(power.power)
+app.add_typer(rate.app, name="rate")
 app.command("list")(listing.list_installed)
 
 

@@ -75,7 +75,9 @@ def tune(
     system: Annotated[
         list[str] | None, Option(help="A swept spec, or a family of profiles. Repeat for more. By default, the task's.")
     ] = None,
-    maximise: Annotated[str | None, Option(metavar="METRIC", help="By default, the task's first _k metric.")] = None,
+    maximise: Annotated[
+        str | None, Option(metavar="METRIC", help="By default overall, or outside English a _k metric.")
+    ] = None,
     margin: Annotated[
         list[str] | None,
         Option(metavar="METRIC=LOSS", help="Replaces the defaults: chrf_tg=1 and faithfulness_k=5. Repeat for more."),

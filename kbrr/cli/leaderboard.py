@@ -8,8 +8,8 @@ from typer import Argument, Option, Typer
 from kbrr.cli import options
 
 app = Typer(no_args_is_help=True, help="Keep, check and publish boards of outputs.")
-Root = Annotated[Path, Option(help="The leaderboard's folder.")]
-DEFAULT_ROOT = Path("leaderboard")
+RankBy = Annotated[list[str] | None, Option(metavar="METRIC", help="Rank by this metric, and not by overall.")]
+NeuralSample = Annotated[int | None, Option(min=1, help="Score the metrics that need a model on this many examples.")]
 
 
 @app.command()
@@ -20,20 +20,21 @@ def add(
     description: Annotated[str | None, Option(help="A line about the system and who made it.")] = None,
     address: Annotated[str | None, Option(help="Keep this pinned GitHub address instead of the text.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace entries that have other outputs.")] = False,
-    root: Root = DEFAULT_ROOT,
+    neural_sample: NeuralSample = None,
+    root: options.Root = options.DEFAULT_ROOT,
     device: options.Device = None,
 ) -> None:
     """Write an entry for each system of a run."""
     from kbrr.leaderboard.adding import add_run
 
-    print(*add_run(root, run_dir, system or (), name, description, address, replace), sep="\n")
+    print(*add_run(root, run_dir, system or (), name, description, address, replace, neural_sample), sep="\n")
 
 
 @app.command()
 def show(
     task: Annotated[str, Argument(help="The board's task.")],
-    rank_by: Annotated[list[str] | None, Option(metavar="METRIC", help="Rank by this metric instead.")] = None,
-    root: Root = DEFAULT_ROOT,
+    rank_by: RankBy = None,
+    root: options.Root = options.DEFAULT_ROOT,
     as_json: options.Json = False,
     device: options.Device = None,
 ) -> None:
@@ -52,7 +53,7 @@ def verify(
     metrics: Annotated[
         str | None, Option(metavar="A,B", help="Only these. `lexical` is all that need no model.")
     ] = None,
-    root: Root = DEFAULT_ROOT,
+    root: options.Root = options.DEFAULT_ROOT,
     device: options.Device = None,
 ) -> None:
     """Recompute scores from the outputs, and fail if an entry's differ."""
@@ -79,7 +80,8 @@ def verify(
 @app.command()
 def rescore(
     task: Annotated[str | None, Argument(help="The board's task. By default, every board.")] = None,
-    root: Root = DEFAULT_ROOT,
+    neural_sample: NeuralSample = None,
+    root: options.Root = options.DEFAULT_ROOT,
     device: options.Device = None,
 ) -> None:
     """Compute every entry's scores again from its outputs, by today's definitions, and save them."""
@@ -87,25 +89,27 @@ def rescore(
     from kbrr.leaderboard.boards import board_folders
 
     for folder in board_folders(root, task):
-        print(*rescoring.rescore(folder), sep="\n")
+        print(*rescoring.rescore(folder, neural_sample), sep="\n")
 
 
 @app.command()
 def build(
     runs: Annotated[list[Path] | None, Argument(help="Your own run folders, for a private report instead.")] = None,
-    out: Annotated[Path, Option(help="The site's folder.")] = Path("site"),
+    out: Annotated[Path, Option(help="The site's folder. A name that ends in .html is one file to send.")] = Path(
+        "site"
+    ),
+    rank_by: RankBy = None,
+    title: Annotated[str | None, Option(help="The name at the top of every page.")] = None,
     tagger: Annotated[
         str | None, Option(help="Show information sources in the viewer, by `matching` or another.")
     ] = None,
-    root: Root = DEFAULT_ROOT,
+    root: options.Root = options.DEFAULT_ROOT,
     device: options.Device = None,
 ) -> None:
-    """Write the boards as Markdown and as a static site."""
-    from kbrr.leaderboard.boards import board_folders
-    from kbrr.leaderboard.loading import board_standings, run_standings
-    from kbrr.report.site.building import build_site
+    """Write the boards as a static site, and as Markdown."""
+    from kbrr.leaderboard.loading import all_board_standings, run_standings
+    from kbrr.report.site.building import build_site, require_place
 
-    boards = (
-        run_standings(runs) if runs else [board_standings(each, with_responses=True) for each in board_folders(root)]
-    )
-    print(build_site(boards, out, tagger))
+    require_place(out)
+    standings = run_standings(runs, rank_by or ()) if runs else all_board_standings(root, rank_by or ())
+    print(build_site(standings, out, tagger, title))

@@ -44,6 +44,8 @@ Device = Annotated[
     str | None,
     Option(callback=_use_device, help="Run models here: cpu, cuda:1, mps. By default a GPU, if there is one."),
 ]
+Root = Annotated[Path, Option(help="The leaderboard's folder.")]
+DEFAULT_ROOT = Path("leaderboard")
 Task = Annotated[str, Argument(help="A task's name, or a spec file.")]
 Base = Annotated[str | None, Option(help="Start from this model instead of the recipe's.")]
 Epochs = Annotated[float | None, Option(help="Replace the recipe's number of epochs.")]

@@ -49,6 +49,8 @@ def score(
     """Score external responses: those that were made elsewhere."""
     from kbrr.api import scoring
     from kbrr.data.reading.columns import parse_choices
+    from kbrr.metrics.overall import OVERALL, can_rank
+    from kbrr.progress import note
 
     output = options.Output(form, as_json, "details" if details else "scores", per_example, with_texts, caption, label)
     inputs = [path for path in (*files, examples, knowledge, *(reference or ()), context, group) if path]
@@ -79,6 +81,9 @@ def score(
             ray=ray,
         )
     output.show(report)
+    run = report.findings.scored.run
+    if metrics is None and OVERALL not in run.metrics and can_rank(run.examples, run.setting.language):
+        note("Copying wins overlap scores. For a ranking, add --metrics overall, which downloads three small models.")
 
 
 def compare(

@@ -13,11 +13,11 @@ from kbrr.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from kbrr.specs.schema import Recipe
 
-_TAGGER, _CHECKER = "tagger", "checker"
+_TAGGER, _CHECKER, _OVERALL = "tagger", "checker", "overall"
 
 
 def train(
-    task: Annotated[str, Argument(help="A task's name, a spec file, `tagger` or `checker`.")],
+    task: Annotated[str, Argument(help="A task's name, a spec file, `tagger`, `checker` or `overall`.")],
     recipe: Annotated[str, Option(help="`full` is the paper's. `lora`, or for the tagger `cpu`, fits a CPU.")] = "full",
     base: options.Base = None,
     epochs: options.Epochs = None,
@@ -27,7 +27,7 @@ def train(
     out: Annotated[Path | None, Option(help="By default, checkpoints/TASK in the data folder.")] = None,
     device: options.Device = None,
 ) -> None:
-    """Fine-tune a task's model or a tagger, or fit the checker's weights. Repeat a fine-tuning to resume it."""
+    """Fine-tune a task's model or a tagger, or fit the checker or `overall`. Repeat a fine-tuning to resume it."""
     changes = {"base": base, "epochs": epochs, "limit": limit}
     if task == _TAGGER:
         if data is None or valid is None:
@@ -41,6 +41,13 @@ def train(
 
         folder = out or checkpoint_home(_CHECKER)
         train_checker(folder, base, limit)
+        print(folder)
+    elif task == _OVERALL:
+        from kbrr.locations import checkpoint_home
+        from kbrr.training.overall import train_overall
+
+        folder = out or checkpoint_home(_OVERALL)
+        train_overall(folder, limit)
         print(folder)
     else:
         print(_train_task(task, recipe, changes, out))

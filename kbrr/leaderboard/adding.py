@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kbrr.analysis.standings import contenders_of
 from kbrr.data.corpora import load_split
 from kbrr.data.downloads import fetch_published, published_address
 from kbrr.errors import InputError, unknown_name
 from kbrr.leaderboard import entries
 from kbrr.leaderboard.boards import BOARD_FILE, Board, installed_task, read_board
+from kbrr.leaderboard.published_runs import RAGTRUTH_QA, ragtruth_run
+from kbrr.leaderboard.references import write_reference_rows
+from kbrr.leaderboard.scoring import scored_on
 from kbrr.leaderboard.writing import drafting, holding
+from kbrr.metrics.overall import with_overall
 from kbrr.records import Example
+from kbrr.runs.exporting import outputs_text
 from kbrr.runs.folder import read_run
 from kbrr.runs.run import Run, Setting, System
-from kbrr.runs.scoring import Scorer
 from kbrr.storage import write_json
 
 
@@ -26,14 +29,17 @@ def add_run(
     description: str | None = None,
     address: str | None = None,
     replace_existing: bool = False,
+    neural_sample: int | None = None,
 ) -> list[Path]:
     """The first run of a task makes its board, and pins its examples and metrics."""
-    run = read_run(run_folder)
+    run = ragtruth_run() if str(run_folder) == RAGTRUTH_QA and not run_folder.exists() else read_run(run_folder)
     task = installed_task(run.setting.task)
     folder = root / task.name
     with holding(folder):
         is_new = not (folder / BOARD_FILE).exists()
-        board = _board_of(run) if is_new else read_board(folder)
+        if neural_sample and not is_new:
+            raise InputError(f"The board of {task.name} is made already", "Change its sample with `rescore`.")
+        board = _board_of(run, neural_sample) if is_new else read_board(folder)
         examples = board.examples()
         own = board.pinned(run.examples, str(run_folder))
         if Setting.of(own, "").examples_fingerprint != board.setting.examples_fingerprint:
@@ -47,21 +53,24 @@ def add_run(
             _require_free(folder / entries.folder_name(name), name, replace_existing)
             if not replace_existing:
                 _require_same_outputs(folder / entries.folder_name(name), system, examples, whole_split)
-        on_board = Run(board.setting, examples, systems, board.metrics)
-        contenders = contenders_of(Scorer(on_board).score(replace(on_board, folders=run.folders)))
+        contenders = scored_on(board, examples, systems, run.folders)
         with drafting(folder) as draft:
             for name, contender in contenders.items():
                 entries.write_entry(draft / entries.folder_name(name), name, contender, addresses[name])
             if is_new:
+                write_reference_rows(draft, board, examples, run.folders)
                 write_json(draft / BOARD_FILE, board.model_dump(mode="json"))
     return [folder / entries.folder_name(name) for name in systems]
 
 
-def _board_of(run: Run) -> Board:
+def _board_of(run: Run, neural_sample: int | None) -> Board:
     has_contexts, ids = any(each.context for each in run.examples), [each.id for each in run.examples]
     if own_file := [name for name in run.metrics if ".py:" in name]:
         raise InputError(f"Others could not recompute {own_file[0]}", "Install it as a plugin, or score without it.")
-    return Board(setting=run.setting, metrics=list(run.metrics), has_contexts=has_contexts, example_ids=ids)
+    metrics = with_overall(run.metrics, run.examples, run.setting.language)
+    return Board(
+        setting=run.setting, metrics=metrics, has_contexts=has_contexts, example_ids=ids, neural_sample=neural_sample
+    )
 
 
 def _chosen(
@@ -96,7 +105,7 @@ def _require_published(
         raise InputError(f"{name} was not scored from one file", "Score the published file itself with `kbrr score`.")
     path = fetch_published(address, system.record.file_sha256)
     found = entries.responses_in(path, name, system.record.seeds, examples, whole_split)
-    if entries.outputs_text(found) != entries.outputs_text(system.responses):
+    if outputs_text(found) != outputs_text(system.responses):
         raise InputError(f"Read with default settings, {address} gives other responses than {name} has", "Add a copy.")
 
 
@@ -119,5 +128,5 @@ def _require_same_outputs(
 ) -> None:
     if folder.exists():
         saved = entries.read_outputs(folder, examples, whole_split)
-        if entries.outputs_text(saved) != entries.outputs_text(system.responses):
+        if outputs_text(saved) != outputs_text(system.responses):
             raise InputError(f"{folder} holds other outputs", "Choose another --name, or pass --replace.")

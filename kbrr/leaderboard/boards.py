@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import PositiveInt
+
 from kbrr.data.corpora import load_split
 from kbrr.errors import InputError, first_few, unknown_name
+from kbrr.metrics.overall import with_overall
 from kbrr.records import Example
 from kbrr.runs.run import Setting
 from kbrr.specs import registry
@@ -15,6 +18,8 @@ from kbrr.storage import differences, read_versioned
 
 FORMAT = 2
 BOARD_FILE = "board.json"
+REFERENCE_ROWS = "@references"
+"""A folder whose name no entry's can have."""
 
 
 class Board(Spec):
@@ -24,6 +29,11 @@ class Board(Spec):
     has_contexts: bool
     """DSTC11 scores without its dialogue logs. A board made so is the same for a user who has them."""
     example_ids: list[str]
+    neural_sample: PositiveInt | None = None
+    """Metrics that need a model are scored on the sample of this size that `--limit` takes from the examples."""
+
+    def with_overall(self, examples: Sequence[Example]) -> "Board":
+        return self.model_copy(update={"metrics": with_overall(self.metrics, examples, self.setting.language)})
 
     def task(self) -> TaskSpec:
         return installed_task(self.setting.task)
@@ -77,4 +87,4 @@ def board_folders(root: Path, task: str | None = None) -> list[Path]:
 
 
 def entry_folders(board: Path) -> list[Path]:
-    return sorted(path for path in board.iterdir() if path.is_dir() and not path.name.startswith("."))
+    return sorted(path for path in board.iterdir() if path.is_dir() and not path.name.startswith((".", "@")))

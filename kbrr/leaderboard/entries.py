@@ -2,15 +2,17 @@
 
 import gzip
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import regex
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
+from kbrr.analysis.judged_replies import JudgedReply
 from kbrr.analysis.results import Estimate
 from kbrr.analysis.silence import EXAMPLES
 from kbrr.analysis.standings import Contender
@@ -18,8 +20,10 @@ from kbrr.data.downloads import PINNED_ADDRESS, fetch_published
 from kbrr.errors import InputError, first_line
 from kbrr.intake import pipeline
 from kbrr.leaderboard.boards import BOARD_FILE, FORMAT
+from kbrr.leaderboard.published_runs import published_responses
 from kbrr.progress import printable
 from kbrr.records import Example, Response
+from kbrr.runs.exporting import outputs_text
 from kbrr.runs.manifest import migrated_signature
 from kbrr.runs.run import System, SystemRecord
 from kbrr.specs.loading import validated
@@ -30,6 +34,8 @@ from kbrr.storage import file_sha256, read_versioned, write_json
 from kbrr.text_files import read_text
 
 MANIFEST, SCORES, OUTPUTS, STATISTICS = "manifest.json", "scores.json", "outputs.jsonl.gz", "statistics.json.gz"
+REPLIES = "replies.json.gz"
+_JUDGED_REPLIES = TypeAdapter(list[JudgedReply])
 _LONGEST_FOLDER_BYTES = 240
 _WINDOWS_DEVICE = regex.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?")
 
@@ -90,18 +96,15 @@ def write_entry(folder: Path, name: str, contender: Contender, address: str | No
         outputs_sha256=str(record.file_sha256) if address else file_sha256(folder / OUTPUTS),
     )
     write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
+    write_scores(folder, contender)
+
+
+def write_scores(folder: Path, contender: Contender) -> None:
+    _write_gzip(folder / REPLIES, json.dumps(contender.replies, separators=(",", ":")))
     metrics = {metric: asdict(estimate) for metric, estimate in contender.estimates.items()}
     write_json(folder / SCORES, {"format": FORMAT, "responses": contender.counts, "metrics": metrics})
     totals = {metric: rows.round(8).tolist() for metric, rows in contender.totals.items()}
     _write_gzip(folder / STATISTICS, json.dumps(totals, separators=(",", ":")))
-
-
-def outputs_text(responses: Sequence[Response]) -> str:
-    rows = [
-        {"id": each.id, "seed": each.seed, "response": each.text, "status": each.status}
-        for each in sorted(responses, key=lambda each: (each.id, each.seed))
-    ]
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
 def read_manifest(folder: Path) -> EntryManifest:
@@ -119,17 +122,30 @@ def read_manifest(folder: Path) -> EntryManifest:
 def read_entry(folder: Path, responses: Sequence[Response] = ()) -> Contender:
     """The entry as it claims to be. Only verification recomputes it."""
     manifest = read_manifest(folder)
+    contender = read_scores(folder, manifest.system_with(responses))
+    return replace(contender, outputs=manifest.address or folder / OUTPUTS)
+
+
+def read_scores(folder: Path, system: System) -> Contender:
     scores = validated(_Scores, read_versioned(folder / SCORES, FORMAT), str(folder / SCORES))
-    try:
+    with _naming_damage(folder / STATISTICS):
         saved = json.loads(read_text(folder / STATISTICS))
         totals = {metric: np.array(rows, float) for metric, rows in saved.items()}
-        if manifest.format == 1:  # It counted neither silences nor examples.
+        if scores.format == 1:  # It counted neither silences nor examples.
             totals = {metric: np.pad(rows, [(0, 0), (0, 2)]) for metric, rows in totals.items()}
             for rows in totals.values():
                 rows[:, EXAMPLES] = 1
+    with _naming_damage(folder / REPLIES):
+        replies = _JUDGED_REPLIES.validate_json(read_text(folder / REPLIES)) if scores.format > 1 else []
+    return Contender(system, scores.metrics, totals, scores.responses, replies)
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, EOFError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"{folder / STATISTICS} is damaged ({first_line(error)})", "Add the entry again.") from error
-    return Contender(manifest.system_with(responses), scores.metrics, totals, scores.responses)
+        raise InputError(f"{path} is damaged ({first_line(error)})", "Add the entry again.") from error
 
 
 def read_outputs(folder: Path, examples: Sequence[Example], whole_split: Sequence[Example]) -> list[Response]:
@@ -143,6 +159,8 @@ def read_outputs(folder: Path, examples: Sequence[Example], whole_split: Sequenc
 def responses_in(
     path: Path, system: str, seeds: Sequence[int], examples: Sequence[Example], whole_split: Sequence[Example]
 ) -> list[Response]:
+    if known := published_responses(file_sha256(path), system, examples):
+        return known
     systems = list(pipeline.responses_in(path, system, examples, whole_split).values())
     if len(systems) > 1 or sorted({response.seed for response in systems[0]}) != list(seeds):
         raise InputError(f"{path} holds other systems or seeds than the entry names", "Give an entry one whole file.")

@@ -1,17 +1,17 @@
 """Finds entries whose scores have an earlier definition, and computes them again from their outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from kbrr.analysis.standings import Contender, contenders_of
+from kbrr.analysis.standings import Contender
 from kbrr.data.corpora import load_split
 from kbrr.leaderboard import entries
 from kbrr.leaderboard.boards import BOARD_FILE, FORMAT, Board, entry_folders, read_board
+from kbrr.leaderboard.references import write_reference_rows
+from kbrr.leaderboard.scoring import scored_on
 from kbrr.leaderboard.writing import drafting, holding
 from kbrr.metrics.names import factory_of, parse
 from kbrr.records import Example
-from kbrr.runs.run import Run, System
-from kbrr.runs.scoring import Scorer
 from kbrr.specs.identity import code_identity, identity_in, identity_text
 from kbrr.storage import write_json
 
@@ -35,21 +35,20 @@ def rescored(board: Board, examples: Sequence[Example], folders: Sequence[Path])
     return {Path(name): contender for name, contender in scored_on(board, examples, systems).items()}
 
 
-def scored_on(board: Board, examples: Sequence[Example], systems: Mapping[str, System]) -> dict[str, Contender]:
-    run = Run(board.setting, examples, systems, board.metrics)
-    return contenders_of(Scorer(run).score_with_shared_cache(run)) if systems else {}
-
-
-def rescore(folder: Path) -> list[Path]:
-    """Bring every entry of a board to today's format and definitions."""
+def rescore(folder: Path, neural_sample: int | None = None) -> list[Path]:
+    """Bring every entry of a board to today's format and definitions, with `overall` if it lacks that."""
     with holding(folder):
         board = read_board(folder)
-        contenders = rescored(board, board.examples(), entry_folders(folder))
+        examples = board.examples()
+        changes = {"format": FORMAT, "neural_sample": neural_sample or board.neural_sample}
+        board = board.with_overall(examples).model_copy(update=changes)
+        contenders = rescored(board, examples, entry_folders(folder))
         with drafting(folder) as draft:
             for entry, contender in contenders.items():
                 address = entries.read_manifest(entry).address
                 entries.write_entry(draft / entry.name, contender.system.own_name, contender, address)
-            write_json(draft / BOARD_FILE, board.model_dump(mode="json") | {"format": FORMAT})
+            write_reference_rows(draft, board, examples)
+            write_json(draft / BOARD_FILE, board.model_dump(mode="json"))
     return list(contenders)
 
 

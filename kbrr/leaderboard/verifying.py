@@ -1,19 +1,22 @@
 """Recomputes entries from their outputs, trusting nothing that they claim."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from kbrr.analysis.judged_replies import JudgedReply, PlacedClaim
 from kbrr.analysis.silence import UNPRICED
-from kbrr.analysis.standings import Contender, contenders_of
+from kbrr.analysis.standings import Contender
 from kbrr.data.corpora import load_split
 from kbrr.errors import InputError, first_few
-from kbrr.leaderboard.boards import BOARD_FILE, Board, board_folders, entry_folders, read_board
+from kbrr.leaderboard.boards import BOARD_FILE, FORMAT, Board, board_folders, entry_folders, read_board
 from kbrr.leaderboard.entries import (
     MANIFEST,
     OUTPUTS,
+    REPLIES,
     SCORES,
     STATISTICS,
     EntryManifest,
@@ -21,14 +24,15 @@ from kbrr.leaderboard.entries import (
     read_manifest,
     read_outputs,
 )
+from kbrr.leaderboard.references import saved_reference_rows
 from kbrr.leaderboard.rescoring import is_outdated
+from kbrr.leaderboard.scoring import scored_on
 from kbrr.metrics.names import is_neural
-from kbrr.runs.run import Run
-from kbrr.runs.scoring import Scorer
+from kbrr.records import DECISION_LINE
 from kbrr.specs.systems import curve_of
 
 LEXICAL = "lexical"
-_LEXICAL_TOLERANCE, _NEURAL_TOLERANCE = 1e-6, 0.01
+_LEXICAL_TOLERANCE, _NEURAL_TOLERANCE, _REPLY_TOLERANCE = 1e-6, 0.01, 0.1
 
 
 @dataclass
@@ -68,20 +72,25 @@ def _verify_board(folder: Path, entries: Sequence[Path], only: Sequence[str] | N
             claims[str(entry)] = read_entry(entry, read_outputs(entry, examples, whole_split))
         except InputError as error:
             verdicts[str(entry)] = Verdict(str(entry), [], board.metrics, [error.cause])
-    if claims:
-        run = Run(board.setting, examples, {name: claim.system for name, claim in claims.items()}, metrics)
-        for name, true in contenders_of(Scorer(run).score(run)).items():
-            manifest = read_manifest(Path(name))
-            problems = [*_false_settings(Path(name), manifest), *_false_scores(claims[name], true, board, manifest)]
-            if problems and is_outdated(Path(name), claims[name]):
-                problems.append("its scores have an earlier definition, which `kbrr leaderboard rescore` updates")
-            verdicts[name].problems += problems
+    rows = saved_reference_rows(folder, board, examples) if list(entries) == entry_folders(folder) else {}
+    claims |= {str(row): claim for row, claim in rows.items()}
+    systems = {name: claim.system for name, claim in claims.items()}
+    for name, true in scored_on(board.model_copy(update={"metrics": metrics}), examples, systems, None).items():
+        if Path(name) in rows:
+            if problems := list(_false_scores(claims[name], true, board, FORMAT)):
+                verdicts[name] = Verdict(name, metrics, skipped, problems)
+            continue
+        manifest = read_manifest(Path(name))
+        problems = [*_false_settings(Path(name), manifest), *_false_scores(claims[name], true, board, manifest.format)]
+        if problems and is_outdated(Path(name), claims[name]):
+            problems.append("its scores have an earlier definition, which `kbrr leaderboard rescore` updates")
+        verdicts[name].problems += problems
     return list(verdicts.values())
 
 
 def _false_settings(folder: Path, manifest: EntryManifest) -> Iterator[str]:
     """How the outputs were made cannot be checked, but what is drawn from the settings can."""
-    expected = {MANIFEST, SCORES, STATISTICS} | (set() if manifest.address else {OUTPUTS})
+    expected = {MANIFEST, SCORES, STATISTICS, REPLIES} | (set() if manifest.address else {OUTPUTS})
     if stray := sorted(path.name for path in folder.iterdir() if path.name not in expected and path.name[0] != "."):
         yield f"it holds other files: {first_few(stray)}"
     try:
@@ -93,14 +102,14 @@ def _false_settings(folder: Path, manifest: EntryManifest) -> Iterator[str]:
         yield f"its curve is given as {manifest.curve}, and its settings give {curve}"
 
 
-def _false_scores(claimed: Contender, true: Contender, board: Board, manifest: EntryManifest) -> Iterator[str]:
+def _false_scores(claimed: Contender, true: Contender, board: Board, format: int) -> Iterator[str]:
     if list(claimed.estimates) != board.metrics or not claimed.totals.keys() <= set(board.metrics):
         yield f"it has scores for {list(claimed.estimates)}, and the board's metrics are {board.metrics}"
         return
     if claimed.counts != true.counts:
         yield f"it counts its responses as {dict(claimed.counts)}, and they are {dict(true.counts)}"
     # Format 1 counted no silences. Where there are any, a board with the data ranks by new statistics.
-    unstated = ("coverage", "silent", "reason") if manifest.format == 1 else ()
+    unstated = ("coverage", "silent", "reason") if format == 1 else ()
     for metric, estimate in true.estimates.items():
         tolerance = _NEURAL_TOLERANCE if is_neural(metric) else _LEXICAL_TOLERANCE
         stated = asdict(claimed.estimates[metric])
@@ -111,15 +120,39 @@ def _false_scores(claimed: Contender, true: Contender, board: Board, manifest: E
         ]
         if wrong:
             yield f"{metric}: its {wrong[0]} is given as {stated[wrong[0]]}, and is {getattr(estimate, wrong[0])}"
-        elif (metric in true.totals or metric in claimed.totals) and not (manifest.format == 1 and estimate.silent):
+        elif (metric in true.totals or metric in claimed.totals) and not (format == 1 and estimate.silent):
             saved, rows = claimed.totals.get(metric, np.empty(0)), true.totals.get(metric, np.empty(0))
-            if manifest.format == 1:
+            if format == 1:
                 saved, rows = saved[..., :UNPRICED], rows[..., :UNPRICED]
             if saved.shape != rows.shape or not np.allclose(saved, rows, rtol=tolerance / 100, atol=tolerance):
                 yield f"{metric}: its statistics by group, which decide the ranks, do not follow from its outputs"
+    if format > 1 and not _replies_agree(claimed.replies, true.replies):
+        yield "the scores or verdicts of its single replies do not follow from its outputs"
+
+
+def _replies_agree(claimed: Sequence[JudgedReply], true: Sequence[JudgedReply]) -> bool:
+    if [(reply.id, reply.seed) for reply in claimed] != [(reply.id, reply.seed) for reply in true]:
+        return False
+    for stated, reply in zip(claimed, true, strict=True):
+        if not all(_agree(stated.scores.get(name), value, _REPLY_TOLERANCE) for name, value in reply.scores.items()):
+            return False
+        if reply.claims is not None and not _claims_agree(stated.claims or [], reply.claims):
+            return False
+    return True
+
+
+def _claims_agree(claimed: Sequence[PlacedClaim], true: Sequence[PlacedClaim]) -> bool:
+    """On another machine, a claim at the decision line may fall on its other side."""
+    if [(claim.start, claim.end) for claim in claimed] != [(claim.start, claim.end) for claim in true]:
+        return False
+    return all(
+        _agree(stated.support, claim.support, _NEURAL_TOLERANCE)
+        and (stated.verdict == claim.verdict or _agree(claim.support, DECISION_LINE, _NEURAL_TOLERANCE))
+        for stated, claim in zip(claimed, true, strict=True)
+    )
 
 
 def _agree(stated: object, true: object, tolerance: float) -> bool:
     if isinstance(stated, float) and isinstance(true, float):
-        return abs(stated - true) <= tolerance
+        return math.isclose(stated, true, rel_tol=tolerance / 1000, abs_tol=tolerance)
     return stated == true

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kbrr.analysis.audit.metrics import NOISE_BELOW
 from kbrr.records import LABELS
-from kbrr.report.table import Cell, Document, Line, Table, number, probability, with_margin
+from kbrr.report.table import Cell, Document, Line, Table, number, percent, probability, with_margin
+from kbrr.stats.agreement import NOISE_BELOW
 
 _COLUMNS = {
     ("response", "auc"): "AUC",
@@ -28,10 +28,13 @@ def audit_document(result: Mapping[str, Any]) -> Document:
     agreements = {name: own["agreement"] for name, own in ratings.items() if own["agreement"]}
     if agreements:
         lines = [
-            Line((name,), [Cell(number(own["alpha"], digits=3)), Cell(f"{own['responses']:,}")])
-            for name, own in agreements.items()
+            Line((name,), [*agreement_cells(own), Cell(f"{own['responses']:,}")]) for name, own in agreements.items()
         ]
-        tables.append(Table("Agreement among the raters", ("rating",), ["Krippendorff's alpha", "responses"], lines))
+        tables.append(
+            Table(
+                "Agreement among the raters", ("rating",), ["Krippendorff's alpha", "raw agreement", "responses"], lines
+            )
+        )
     if noise := [name for name, own in agreements.items() if own["is_noise"]]:
         notes.append(
             f"No conclusion is drawn from {', '.join(noise)}: with alpha below {NOISE_BELOW}, the ratings are noise."
@@ -46,12 +49,26 @@ def audit_document(result: Mapping[str, Any]) -> Document:
                 )
             )
             tables += _engagingness_tables(name, own["engagingness"]) if "engagingness" in own else []
+    notes += [_advice(name, own["most_trusted"]) for name, own in ratings.items() if own.get("most_trusted")]
     scored: Mapping[str, Any] = next((own["metrics"] for own in ratings.values() if own["metrics"]), {})
     if scored:
         notes.append("± is the 95% interval, over groups. One that reaches the end of its scale is given in full.")
     if undefined := [f"{name} {own['undefined']:,}" for name, own in scored.items() if own.get("undefined")]:
         notes.append(f"Responses with no score, which get the worst: {', '.join(undefined)}.")
     return Document(tables, notes)
+
+
+def agreement_cells(agreement: Mapping[str, Any]) -> list[Cell]:
+    raw = agreement["raw"]
+    return [Cell(number(agreement["alpha"], digits=3)), Cell("n/a" if raw is None else percent(raw))]
+
+
+def _advice(rating: str, trusted: Mapping[str, Any]) -> str:
+    figure = trusted["spearman"]
+    if figure["low"] is None or figure["low"] <= 0:
+        return f"For {rating}, no metric is shown to follow the ratings. Collect more, or try others with --metrics."
+    rivals = f" These ratings cannot tell it from {', '.join(trusted['as_good'])}." if trusted["as_good"] else ""
+    return f"For {rating}, trust {trusted['metric']} most: its Spearman is {figure['value']:.2f}.{rivals}"
 
 
 def audit_rows(result: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -65,7 +82,7 @@ def audit_rows(result: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _cell(figure: Mapping[str, float | None] | None, digits: int = 3) -> Cell:
+def figure_cell(figure: Mapping[str, float | None] | None, digits: int = 3) -> Cell:
     if figure is None:
         return Cell("")
     value, low, high = figure["value"], figure["low"], figure["high"]
@@ -77,7 +94,7 @@ def _cell(figure: Mapping[str, float | None] | None, digits: int = 3) -> Cell:
 def _metrics_table(title: str, metrics: Mapping[str, Any], baseline: str | None) -> Table:
     keys = [(level, name) for level, name in _COLUMNS if any(name in own.get(level, {}) for own in metrics.values())]
     lines = [
-        Line((metric,), [_cell(own.get(level, {}).get(name)) for level, name in keys])
+        Line((metric,), [figure_cell(own.get(level, {}).get(name)) for level, name in keys])
         for metric, own in metrics.items()
     ]
     return Table(title, ("metric",), [_COLUMNS[key].format(baseline=baseline) for key in keys], lines)
@@ -94,7 +111,7 @@ def _engagingness_tables(rating: str, found: Mapping[str, Any]) -> Iterator[Tabl
             (name,),
             [
                 *(Cell(number(mean, digits=2)) for mean in own["means"]),
-                _cell(own["difference"], 2),
+                figure_cell(own["difference"], 2),
                 Cell(probability(own["ttest_p"])),
             ],
         )

@@ -67,18 +67,6 @@ def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Fi
     return figure
 
 
-def metric_figure(curves: Curves, comparison: Comparison, metric: str) -> "Figure":
-    """One small panel, for a page that arranges its own."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(2.6, 2.5), layout="constrained")
-    axes = figure.add_subplot()
-    lines = {"/".join(filter(None, key)): points for key, points in curves.items()}
-    _draw(axes, comparison, lines, dict(zip(lines, itertools.cycle(PALETTE))), metric, is_effect=False)
-    _as_plain_text(axes.legend(axes.lines, lines, frameon=False, fontsize=8))
-    return figure
-
-
 def _as_plain_text(legend: Any) -> None:
     for text in legend.get_texts():
         text.set_text(printable(text.get_text()))

@@ -1,17 +1,18 @@
 """Standings as a table and as JSON."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
 
-from kbrr.analysis.standings import Contender, Standings
+from kbrr.analysis.standings import Standings
 from kbrr.errors import quantity
+from kbrr.metrics.names import is_neural
+from kbrr.metrics.overall import LANGUAGES
 from kbrr.report.table import Cell, Document, Line, Table, covers_less, number, percent, score_cell
 
 
 def title_of(standings: Standings) -> str:
     setting = standings.setting
-    return f"{setting.task} ({setting.split})" if setting.task else "External responses"
+    return f"{setting.task} ({setting.split})" if setting.task else "Your replies"
 
 
 def rank_text(ranks: tuple[int, int] | None) -> str:
@@ -25,10 +26,24 @@ def standings_notes(standings: Standings) -> list[str]:
         "± is the 95% interval, over groups. Reference rows are not ranked.",
     ]
     contenders = standings.contenders
-    if lacking := [
-        f"{name} {each.counts['missing']:,.0f}" for name, each in contenders.items() if each.counts["missing"]
+    if standings.ranks and standings.setting.language not in LANGUAGES:
+        notes.append(f"Ranked by {next(iter(standings.ranks))}, as overall knows only English.")
+    if standings.neural_sample:
+        sampled = ", ".join(filter(is_neural, standings.metrics))
+        notes.append(f"Scored on a fixed sample of {standings.neural_sample:,} examples: {sampled}.")
+    if cut := [
+        f"{name} {each.counts['cut']:,.0f} of {each.counts['answered']:,.0f}"
+        for name, each in contenders.items()
+        if each.counts["cut"]
     ]:
-        notes.append(f"Missing replies count as empty: {', '.join(lacking)}.")
+        notes.append(f"Cut at the length limit: {', '.join(cut)}.")
+    for is_skipped, fate in ((False, "count as empty"), (True, "are left out of the scores")):
+        if lacking := [
+            f"{name} {each.counts['missing']:,.0f}"
+            for name, each in contenders.items()
+            if each.counts["missing"] and (each.system.record.missing == "skip") == is_skipped
+        ]:
+            notes.append(f"Missing replies {fate}: {', '.join(lacking)}.")
     for metric in standings.ranks:
         counts = {name: each.estimates[metric].silent for name, each in contenders.items() if each.is_ranked}
         if silent := [f"{name} {count:,}" for name, count in counts.items() if count]:
@@ -41,33 +56,46 @@ def standings_notes(standings: Standings) -> list[str]:
         partial = [name for name, each in estimates.items() if each.n and covers_less(each, estimates.values())]
         if shares := [f"{name} {percent(estimates[name].coverage or 0)}" for name in partial]:
             notes.append(f"‡ {metric} has a value for only some replies: {', '.join(shares)}.")
+    if baselines := list(dict.fromkeys(mark.baseline for mark in standings.length_marks)):
+        notes.append(f"† The difference from {' or '.join(baselines)} goes with a difference in the replies' length.")
     if outdated := [name for name, each in contenders.items() if each.is_outdated]:
         notes.append(f"Scored by an earlier definition, and not ranked: {', '.join(outdated)}.")
     return notes
 
 
-def score_cells(standings: Standings, contender: Contender) -> Iterator[tuple[str, Cell, float | None]]:
-    """Each column's name, cell and value."""
+class ScoreCell(NamedTuple):
+    column: str
+    metric: str | None
+    """None for a median."""
+    cell: Cell
+
+
+def marked_cells(standings: Standings) -> dict[str, list[ScoreCell]]:
+    """Each system's row."""
+    with_length = {(mark.system, mark.metric) for mark in standings.length_marks}
+    rows: dict[str, list[ScoreCell]] = {name: [] for name in standings.contenders}
     for metric in standings.metrics:
-        estimate = contender.estimates[metric]
-        rivals = [each.estimates[metric] for each in standings.contenders.values()]
-        yield metric, score_cell(estimate, rivals), estimate.value
-        if any(each.median is not None for each in rivals):
-            yield f"{metric} median", Cell(number(estimate.median)), estimate.median
-
-
-def score_columns(standings: Standings) -> list[str]:
-    return [name for name, *_ in score_cells(standings, next(iter(standings.contenders.values())))]
+        estimates = {name: contender.estimates[metric] for name, contender in standings.contenders.items()}
+        has_medians = any(estimate.median is not None for estimate in estimates.values())
+        for name, estimate in estimates.items():
+            cell = score_cell(estimate, estimates.values())
+            if (name, metric) in with_length:
+                cell = replace(cell, marks=f"†{cell.marks}")
+            rows[name].append(ScoreCell(metric, metric, cell))
+            if has_medians:
+                rows[name].append(ScoreCell(f"{metric} median", None, Cell(number(estimate.median))))
+    return rows
 
 
 def standings_document(standings: Standings) -> Document:
     lines: list[Line] = []
+    rows = marked_cells(standings)
     for name, contender in standings.contenders.items():
         cells = [Cell(rank_text(ranks.get(name))) for ranks in standings.ranks.values()]
-        cells += [cell for _, cell, _ in score_cells(standings, contender)]
+        cells += [each.cell for each in rows[name]]
         starts = bool(lines) and lines[-1].is_unranked == contender.is_ranked
         lines.append(Line((name,), cells, not contender.is_ranked, starts))
-    columns = [*(f"rank by {metric}" for metric in standings.ranks), *score_columns(standings)]
+    columns = [f"rank by {metric}" for metric in standings.ranks] + [each.column for each in next(iter(rows.values()))]
     title = f"{title_of(standings)}: {quantity(standings.setting.examples, 'example')}"
     return Document([Table(title, ("system",), columns, lines)], standings_notes(standings))
 

@@ -1,6 +1,7 @@
 """A task's examples, for generating somewhere else."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kbrr.data.corpora import load_split
@@ -9,6 +10,7 @@ from kbrr.errors import InputError
 from kbrr.generators.llm.remote import OpenAIChat
 from kbrr.intake.joining import batch_id
 from kbrr.intake.naming import EXPORT_MARK
+from kbrr.records import Response
 from kbrr.runs.bench import with_model
 from kbrr.runs.generation import plan_jobs
 from kbrr.runs.run import Setting
@@ -41,3 +43,11 @@ def batch_requests(
     for request in job.requests(load_split(task, split, limit)):
         body = job.generator.body(request)
         yield {"custom_id": batch_id(request.example.id), "method": "POST", "url": "/v1/chat/completions", "body": body}
+
+
+def outputs_text(responses: Sequence[Response]) -> str:
+    rows = [
+        {"id": each.id, "seed": each.seed, "response": each.text, "status": each.status}
+        for each in sorted(responses, key=lambda each: (each.id, each.seed))
+    ]
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)

@@ -14,6 +14,7 @@ from kbrr.records import Example, Response
 from kbrr.runs import logs
 from kbrr.runs.logs import ResponseKey
 from kbrr.runs.manifest import FORMAT, MANIFEST, RunManifest, read_manifest
+from kbrr.runs.ratings import with_ratings
 from kbrr.runs.run import Run, Setting, System, SystemRecord, is_same_example, moved
 from kbrr.storage import replacing, write_json
 
@@ -135,7 +136,9 @@ def read_run(path: Path) -> Run:
             "Restore the file, or repeat the command that made the run.",
         )
     systems = folder.systems(finished)
-    return Run(manifest.setting, examples, systems, manifest.metrics, [path], manifest.metric_records)
+    return with_ratings(
+        Run(manifest.setting, examples, systems, manifest.metrics, [path], manifest.metric_records), path
+    )
 
 
 def _answered(records: Mapping[str, SystemRecord], responses: Mapping[ResponseKey, Response]) -> Counter[str]:

@@ -84,7 +84,7 @@ class Scorer:
                 changed.add(folder)
             try:
                 if metric.is_additive:
-                    own_keys = self._keys(systems, metric.examples) if metric.record.chance else keys
+                    own_keys = self._keys(systems, metric) if _sees_other_examples(metric) else keys
                     self._score_each(cache, metric, systems, own_keys)
                 else:
                     self._score_sets(cache, metric, systems, keys)
@@ -124,11 +124,13 @@ class Scorer:
         scored.is_silent = np.array(list(map(is_silence, scored.examples, scored.texts)), bool)
         return scored
 
-    def _keys(self, systems: Mapping[str, ScoredSystem], decoys: Sequence[Example] | None) -> dict[str, list[bytes]]:
+    def _keys(self, systems: Mapping[str, ScoredSystem], metric: BoundMetric | None) -> dict[str, list[bytes]]:
         digests: dict[int, str] = {}
         keys = {}
+        # All are held at once, as each is known here by its address.
+        seen = {name: _examples_of(system, metric) for name, system in systems.items()}
         for name, system in systems.items():
-            examples = _examples_of(system, decoys)
+            examples = seen[name]
             digests |= {id(example): example.digest() for example in examples if id(example) not in digests}
             keys[name] = [text_key(digests[id(each)], text) for each, text in zip(examples, system.texts, strict=True)]
         return keys
@@ -142,7 +144,7 @@ class Scorer:
     ) -> None:
         lacking: dict[bytes, tuple[Example, str]] = {}
         for name, system in systems.items():
-            examples = _examples_of(system, metric.examples if metric.record.chance else None)
+            examples = _examples_of(system, metric)
             items = zip(keys[name], examples, system.texts, strict=True)
             lacking |= {key: (example, text) for key, example, text in items if key not in cache}
         with progress(f"Scoring {metric.name}", len(lacking)) as advance:
@@ -204,8 +206,20 @@ def own_knowledge(system: ScoredSystem, shared: Sequence[Example]) -> list[tuple
     ]
 
 
-def _examples_of(system: ScoredSystem, decoys: Sequence[Example] | None) -> Sequence[Example]:
-    return system.examples if decoys is None else [decoys[place] for place in system.places.tolist()]
+def _sees_other_examples(metric: BoundMetric) -> bool:
+    return metric.record.chance or metric.additive.reads_ratings
+
+
+def _examples_of(system: ScoredSystem, metric: BoundMetric | None) -> Sequence[Example]:
+    """Only a metric that reads ratings gets them, so that importing some discards no other score."""
+    if metric is None or not _sees_other_examples(metric):
+        return system.examples
+    if metric.record.chance:
+        return [metric.examples[place] for place in system.places.tolist()]
+    return [
+        replace(example, fields={**example.fields, **response.ratings}) if response.ratings else example
+        for example, response in zip(system.examples, system.responses, strict=True)
+    ]
 
 
 def _judge(name: str, metric: Metric | SetMetric, chunk: _Chunk) -> Judgements:
@@ -220,6 +234,7 @@ def completed(name: str, system: System, examples: Sequence[Example]) -> ScoredS
     record = system.record
     saved = {(response.id, response.seed): response for response in system.responses}
     responses, places, missing = [], [], []
+    unrated = dict.fromkeys(system.responses[0].ratings, ()) if system.responses else {}
     for place, example in enumerate(examples):
         for seed in record.seeds:
             response = saved.get((example.id, seed))
@@ -227,7 +242,7 @@ def completed(name: str, system: System, examples: Sequence[Example]) -> ScoredS
                 missing.append((example.id, response))
                 if record.missing == "skip":
                     continue
-                response = Response(name, example.id, seed, "", "failed")
+                response = Response(name, example.id, seed, "", "failed", ratings=unrated)
             responses.append(response)
             places.append(place)
     if missing and (record.missing == "error" or not responses):

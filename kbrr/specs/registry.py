@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import EntryPoint, entry_points
@@ -68,6 +69,12 @@ def spec_files(kind: Literal["system", "task"]) -> dict[str, Path]:
         for path in sorted(location.glob("*.toml")) if location.is_dir() else [location]:
             files.setdefault(path.stem, path)
     return files
+
+
+def split_settings(name: str) -> tuple[str, dict[str, str]]:
+    """NAME:KEY=VALUE:KEY=VALUE, as the name and its settings."""
+    head, *pairs = re.split(r":(?=[A-Za-z_]\w*=)", name)
+    return head, dict(pair.split("=", 1) for pair in pairs)
 
 
 def asks_for(factory: Callable[..., Any], name: str) -> bool:

@@ -44,6 +44,11 @@ class Segment(Spec):
     """Close each turn with the model's separator, or give each section as [CLS] type [SEP] text [SEP]."""
 
 
+CHAT_SEGMENTS = {"knowledge": Segment(source="knowledge", bucket=1), "context": Segment(source="context", bucket=1)}
+"""What a chat prompt is steered by, where its task has no layout. It has no buckets."""
+Groundedness = Literal["unstated", "low", "moderate", "high", "strict"]
+
+
 class Sampling(Spec):
     max_tokens: PositiveInt
     sample: bool = True
@@ -79,13 +84,18 @@ class Profile(Spec):
     layers: Numbers | None = None
     heads: Numbers | None = None
     steps: Numbers | None = None
-    contrast: float = Field(default=0.0, ge=0, allow_inf_nan=False)
+    contrast: Annotated[float, Field(ge=0, allow_inf_nan=False)] | Literal["adaptive"] = 0.0
     select: dict[str, PositiveInt] = {}
     buckets: dict[str, PositiveInt] = {}
 
     @property
     def is_limited(self) -> bool:
         return bool(self.layers or self.heads or self.steps)
+
+    @property
+    def changes_decoding(self) -> bool:
+        """And not only the input."""
+        return bool(self.bias or self.share or self.contrast)
 
     @property
     def names(self) -> set[str]:
@@ -149,7 +159,13 @@ class TaskSpec(Spec):
     reference_rows: list[str] = ["human", "copy", "generic"]
     generic_reply: str = "That is interesting. I did not know that."
     instruction: str = "Write the next turn of the conversation, in one or two sentences."
+    groundedness: Groundedness = "moderate"
+    """What a chat model is asked for, unless its system says otherwise."""
     ranked_by: list[str] = []
+    by: list[str] = []
+    """The fields by which `bench run` breaks its report down."""
+    generator: Literal["seq2seq", "chat"] = "seq2seq"
+    """The one that runs the model and the profiles."""
     model: str | None = None
     layout: dict[str, Segment] = {}
     decoding: Decoding | None = None
@@ -159,11 +175,12 @@ class TaskSpec(Spec):
 
     @model_validator(mode="after")
     def _profiles_can_run(self) -> Self:
-        if (self.profiles or self.recipes) and not (self.layout and self.decoding):
+        segments = self.layout or (CHAT_SEGMENTS if self.generator == "chat" else {})
+        if (self.profiles or self.recipes) and not (segments and self.decoding):
             raise ValueError("profiles and recipes need [layout] and [decoding]")
         for name, profile in self.profiles.items():
-            if unknown := sorted(each for each in profile.names if not segments_named(each, self.layout)):
-                raise ValueError(f"profile {name!r} names {unknown}, but the segments are {list(self.layout)}")
+            if unknown := sorted(each for each in profile.names if not segments_named(each, segments)):
+                raise ValueError(f"profile {name!r} names {unknown}, but the segments are {list(segments)}")
         return self
 
 
@@ -172,7 +189,8 @@ class SystemSpec(Spec):
 
     name: Name
     description: str = ""
-    generator: str
+    generator: str = ""
+    """By default, the task's own."""
     reference: bool = False
     settings: dict[str, Any] = {}
     options: dict[str, Any] = {}

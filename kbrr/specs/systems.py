@@ -34,17 +34,22 @@ def load_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
     """A profile of the task or a family of them, a spec or one point of its sweep, or a generator with no spec."""
     if profiles := [name] if name in task.profiles else profile_families(task).get(name):
         options = {each: task.profiles[each].model_dump(exclude_defaults=True) for each in profiles}
-        return [SystemSpec(name=each, generator="seq2seq", options=own) for each, own in options.items()]
+        return [SystemSpec(name=each, generator=task.generator, options=own) for each, own in options.items()]
     if name.endswith(".toml") or name in registry.spec_files("system"):
-        return expanded(load_system_file(name))
+        return _systems_in(name, task)
     if name in registry.installed("generator"):
         return [SystemSpec(name=name, generator=name)]
     families = [family for family in registry.spec_files("system") if name.startswith(f"{family}-")]
-    points = {point.name: point for family in families for point in expanded(load_system_file(family))}
+    points = {point.name: point for family in families for point in _systems_in(family, task)}
     if name in points:
         return [points[name]]
     known = {*task.profiles, *registry.spec_files("system"), *registry.installed("generator"), *points}
     raise unknown_name("system", name, sorted(known))
+
+
+def _systems_in(name: str, task: TaskSpec) -> list[SystemSpec]:
+    spec = load_system_file(name)
+    return expanded(spec.model_copy(update={"generator": spec.generator or task.generator}))
 
 
 def profile_families(task: TaskSpec) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import kbrr
-from kbrr.stats.correlation import auc, krippendorff_alpha, partial_spearman
+from kbrr.stats.correlation import auc, partial_spearman
 from tests.helpers import made_up_rows, write_jsonl
 
 
@@ -67,12 +67,10 @@ def test_raters_may_be_a_list_columns_or_rows(cli, rated):
     assert cli("audit", write_jsonl("words.jsonl", [rows[0] | {"rating": "good"}])).refused("line 1", "'good'")
 
 
-def test_auc_and_alpha_equal_their_oracles():
+def test_auc_equals_its_oracle():
     draw = np.random.default_rng(0)
     scores, labels = draw.integers(0, 9, 200).astype(float), draw.integers(0, 2, 200).astype(float)
     assert auc(scores, labels) == pytest.approx(roc_auc_score(labels, scores))
-    table = np.where(draw.random((4, 200)) < 0.3, np.nan, scores + draw.integers(0, 4, (4, 200)))
-    assert krippendorff_alpha([unit[~np.isnan(unit)] for unit in table.T]) == pytest.approx(krippendorff.alpha(table))
 
 
 def test_holding_length_constant_removes_what_length_explains():

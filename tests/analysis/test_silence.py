@@ -5,7 +5,8 @@ import random
 import pytest
 
 import kbrr
-from kbrr.analysis.standings import contenders_of, standings_of
+from kbrr.analysis.rules import Rule
+from kbrr.analysis.standings import contenders_of, ranking_of
 from kbrr.data.corpora import load_split
 from kbrr.metrics.names import declared, metric_names, parse
 from kbrr.protocols import Metric
@@ -84,7 +85,7 @@ def test_under_every_metric_no_silence_raises_a_rank_or_earns_a_star(real_data, 
 
     scored, contenders = report.findings.scored, contenders_of(report.findings.scored)
     for name in metrics:
-        order = list(standings_of(scored.run.setting, contenders, [scored.metrics[name]]).contenders)
+        order = ranking_of(contenders, name, Rule.of(scored.metrics[name])).order
         assert all(order.index("honest") < order.index(system) for system in SILENCES), name
     gains = [each for each in report.comparisons if (each.delta or 0) * scored.metrics[each.metric].sign > 0]
     assert not [each for each in gains if each.system in SILENCES and each.is_significant]

@@ -33,7 +33,7 @@ def test_the_choice_is_the_most_informative_within_every_margin():
 
     assert (tuning.chosen, tuning.best) == ({"a": "a-2", "b": None, "c": "c-1"}, "c-1")
     assert [each.verdict for each in tuning.candidates] == [
-        *("less informative", "chosen", "costs chrf_tg", "costs ppl"),
+        *("gains less", "chosen", "costs chrf_tg", "costs ppl"),
         *("no gain", "costs chrf_tg", "chosen"),
     ]
     assert ("a-1", "ppl") not in asked

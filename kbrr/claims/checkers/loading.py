@@ -1,6 +1,5 @@
 """Finds a checker by name, and holds it to its contract."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -56,8 +55,7 @@ class BoundChecker:
 
 
 def _spec_of(name: str) -> CheckerSpec:
-    head, *pairs = re.split(r":(?=[A-Za-z_]\w*=)", name)
-    settings = dict(pair.split("=", 1) for pair in pairs)
+    head, settings = registry.split_settings(name)
     if head.endswith(".toml"):
         spec = validated(CheckerSpec, read_toml(Path(head)), head)
         return CheckerSpec(checker=spec.checker, settings=spec.settings | settings)

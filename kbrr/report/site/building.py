@@ -1,56 +1,50 @@
-"""Writes the site's pages, plots and data."""
+"""Writes the boards as a folder of pages, or as one file."""
 
+import functools
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import regex
-
-from kbrr.analysis.results import Comparison
 from kbrr.analysis.standings import Standings
 from kbrr.errors import InputError
-from kbrr.metrics.names import describe, first_of_side
-from kbrr.report.attention import attention_figure
-from kbrr.report.bias_plot import curves_of, metric_figure
-from kbrr.report.markup import render, to_markdown
-from kbrr.report.standings import rank_text, score_cells, score_columns, standings_document, standings_notes, title_of
-from kbrr.report.tradeoff_plot import tradeoff_figure
+from kbrr.report.markup import render
+from kbrr.report.site.board_data import texts_of
+from kbrr.report.site.board_view import Board, safe_name, view_of
+from kbrr.report.site.downloads import data_address, markdown_of
+from kbrr.report.site.embedding import ASSETS, Assets, embedded_json, inline_assets
+from kbrr.report.standings import rank_text, title_of
 from kbrr.storage import write_text
-from kbrr.tagging.taggers import load_tagger
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MARK = ".kbrr-site"
-_FORMATTERS = {"rank_text": rank_text, "score_cells": score_cells, "score_columns": score_columns}
+_GENERATOR = b'<meta name="generator" content="kbrr">'
+_SCRIPTS = ("dom", "address", "loading", "ranking", "plots", "marks", "browsing", "viewer", "board")
 
 
-@dataclass(frozen=True)
-class Page:
-    folder: str
-    title: str
-    standings: Standings
+def require_place(out: Path) -> None:
+    """Checked before any long work. Only what kbrr built is ever replaced."""
+    if _is_one_file(out):
+        is_free = not out.exists() or (out.is_file() and _GENERATOR in out.read_bytes())
+    else:
+        is_free = not out.exists() or (out / _MARK).exists() or (out.is_dir() and not any(out.iterdir()))
+    if not is_free:
+        raise InputError(f"{out} holds something that is not a kbrr site", "Choose another place with --out.")
 
 
-def build_site(boards: Sequence[Standings], out: Path, tagger: str | None = None) -> Path:
-    """An earlier site is replaced whole, so that nothing withdrawn lingers in it. Other files stay."""
-    if out.exists() and not (out / _MARK).exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} holds files that are not a kbrr site", "Choose another folder with --out.")
-    pages = list(_pages(boards))
+def build_site(standings: Sequence[Standings], out: Path, tagger: str | None = None, title: str | None = None) -> Path:
+    """If `out` ends in .html, it is one file that holds everything."""
+    require_place(out)
+    boards = list(_boards(standings))
+    title = title or ("Leaderboard" if standings[0].is_board else "Report")
+    if _is_one_file(out):
+        write_text(out, _one_file(boards, title, tagger))
+        return out
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARK).touch()
+    # An earlier site is replaced whole, so that nothing withdrawn lingers in it. Other files stay.
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=out) as holder:
         draft = Path(holder, "new")
-        shutil.copytree(Path(__file__).with_name("assets"), draft / "assets", copy_function=shutil.copyfile)
-        write_text(draft / "index.html", render("index.html", pages=pages, **_FORMATTERS))
-        write_text(draft / "leaderboard.md", "\n".join(to_markdown(standings_document(each)) for each in boards))
-        for page in pages:
-            _write_board(page, pages, draft / "boards" / page.folder, is_tagged=tagger is not None)
-            _write_replies(page.standings, draft / "boards" / page.folder, tagger)
+        _write_pages(boards, draft, title, tagger)
         for path in draft.iterdir():
             if (out / path.name).exists():
                 (out / path.name).rename(Path(holder, path.name))
@@ -58,63 +52,49 @@ def build_site(boards: Sequence[Standings], out: Path, tagger: str | None = None
     return out / "index.html"
 
 
-def _pages(boards: Sequence[Standings]) -> Iterator[Page]:
-    names = [regex.sub(r"[^A-Za-z0-9]+", "-", each.setting.task or "files")[:80] for each in boards]
-    for number, (name, standings) in enumerate(zip(names, boards, strict=True), start=1):
-        yield Page(f"{name}-{number}" if names.count(name) > 1 else name, title_of(standings), standings)
+def _is_one_file(out: Path) -> bool:
+    return out.suffix.lower() == ".html"
 
 
-def _write_board(page: Page, pages: Sequence[Page], folder: Path, is_tagged: bool) -> None:
-    standings = page.standings
-    folder.mkdir(parents=True)
-    estimates = {name: dict(each.estimates) for name, each in standings.contenders.items()}
-    across, up = (first_of_side(standings.metrics, side) for side in ("k", "tg"))
-    if across and up:
-        unranked = [name for name, each in standings.contenders.items() if not each.is_ranked]
-        _save(tradeoff_figure(estimates, unranked, across, up), folder / "tradeoff.svg")
-    curves = curves_of({name: each.system for name, each in standings.contenders.items()})
-    curved = standings.metrics if curves else []
-    for number, metric in enumerate(curved):
-        _save(metric_figure(curves, Comparison(estimates), metric), folder / f"bias-{number}.svg")
-    if standings.attention:
-        _save(attention_figure(standings.attention), folder / "attention.svg")
-    context = {
-        "page": page,
-        "pages": pages,
-        "tradeoff": (across, up) if across and up else None,
-        "curved": curved,
-        "is_tagged": is_tagged,
-        "notes": standings_notes(standings),
-        "meanings": {metric: describe(metric) for metric in standings.metrics},
-    }
-    write_text(folder / "index.html", render("board.html", **context, **_FORMATTERS))
+def _boards(standings: Sequence[Standings]) -> Iterator[Board]:
+    names = [safe_name(each.setting.task or "") or "files" for each in standings]
+    for number, (name, each) in enumerate(zip(names, standings, strict=True), start=1):
+        yield Board(f"{name}-{number}" if names.count(name) > 1 else name, title_of(each), each)
 
 
-def _save(figure: "Figure", path: Path) -> None:
-    import matplotlib
-
-    with matplotlib.rc_context({"svg.hashsalt": "kbrr"}):
-        figure.savefig(path, metadata={"Date": None})
+def _assets(loads_files: bool) -> Assets:
+    return inline_assets([ASSETS / "site.css"], [ASSETS / f"{name}.js" for name in _SCRIPTS], loads_files)
 
 
-def _write_replies(standings: Standings, folder: Path, tagger: str | None) -> None:
-    """As scripts, one per system: a page opened from disk may load those on demand, and may not fetch."""
+def _one_file(boards: Sequence[Board], title: str, tagger: str | None) -> str:
+    views = []
+    for board in boards:
+        texts = {name: embedded_json(content) for name, content in texts_of(board.standings, tagger)}
+        views.append(view_of(board, data_address) | {"texts": texts})
+    links = {board.folder: f"#board={board.folder}" for board in boards}
+    return render("board.html", title=title, boards=boards, links=links, home=None, views=views, assets=_assets(False))
 
-    def write(name: str, content: Any) -> None:
-        write_text(folder / f"{name}.js", f"kbrrLoaded({json.dumps(name)}, {json.dumps(content)});\n")
 
-    examples = standings.examples
-    write("examples", [{"id": each.id, "context": each.context, "knowledge": each.knowledge_text} for each in examples])
-    for number, contender in enumerate(standings.contenders.values()):
-        first_seed = contender.system.record.seeds[0]
-        own = {each.id: each for each in contender.system.responses if each.seed == first_seed}
-        replies: list[dict[str, Any]] = [
-            {"text": own[each.id].text, "status": own[each.id].status}
-            if each.id in own
-            else {"text": "", "status": "failed"}
-            for each in examples
-        ]
-        if tagger and examples:
-            tagged = load_tagger(tagger, standings.setting.language).tag(examples, [each["text"] for each in replies])
-            replies = [reply | {"entities": entities} for reply, entities in zip(replies, tagged, strict=True)]
-        write(f"replies-{number}", replies)
+def _write_pages(boards: Sequence[Board], site: Path, title: str, tagger: str | None) -> None:
+    markdown = markdown_of(title, [board.standings for board in boards])
+    _publish(site, "leaderboard.md", markdown)
+    page = functools.partial(render, title=title, boards=boards, assets=_assets(loads_files=True))
+    links = {board.folder: f"boards/{board.folder}/index.html" for board in boards}
+    tables = data_address("leaderboard.md", markdown)
+    write_text(
+        site / "index.html", page("index.html", links=links, home="index.html", tables=tables, rank_text=rank_text)
+    )
+    for board in boards:
+        folder = site / "boards" / board.folder
+        view = view_of(board, functools.partial(_publish, folder))
+        beside = {name: f"../../{link}" for name, link in links.items()}
+        write_text(folder / "index.html", page("board.html", links=beside, home="../../index.html", views=[view]))
+        # As scripts: a page that is opened from disk may load those when it needs them, and may not fetch.
+        for name, content in texts_of(board.standings, tagger):
+            write_text(folder / f"{name}.js", f"kbrrLoaded({json.dumps(name)}, {embedded_json(content)});\n")
+
+
+def _publish(folder: Path, name: str, content: bytes) -> str:
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content)
+    return name

@@ -1,8 +1,6 @@
-"""`kbrr tag` and `kbrr audit`."""
+"""`kbrr tag`."""
 
-import contextlib
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -55,33 +53,3 @@ def tag(
     shares = ", ".join(f"{label} {100 * counts[label] / max(1, counts.total()):.1f}%" for label in LABELS)
     without = sum(not entities for *_, entities in results)
     note(f"{counts.total():,} entities in {len(results):,} responses: {shares}. Responses with none: {without:,}.")
-
-
-def audit(
-    source: Annotated[
-        str, Argument(help="A public set such as ragtruth-qa, mtrag or usr, your own rated file, or its run folder.")
-    ],
-    metrics: options.Metrics = None,
-    rating: Annotated[list[str] | None, Option(help="The rating, or your file's column. Repeat for more.")] = None,
-    split: options.Split = None,
-    limit: options.Limit = None,
-    baseline: Annotated[str | None, Option(help="The metric to compare with. By default precision_k.")] = None,
-    engagingness: Annotated[
-        bool, Option("--engagingness", help="Also relate the ratings to information sources.")
-    ] = False,
-    field: options.Fields = None,
-    language: options.Language = None,
-    form: options.FormatChoice = options.Format.table,
-    as_json: options.Json = False,
-    device: options.Device = None,
-) -> None:
-    """Set metrics against human ratings."""
-    from kbrr.api import auditing
-    from kbrr.data.reading.columns import parse_choices
-    from kbrr.intake.options import IntakeOptions
-    from kbrr.report.audit_tables import audit_document, audit_rows
-
-    intake = IntakeOptions(fields=parse_choices(field or ()), language=language)
-    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
-        result = auditing.audit(source, metrics, rating or (), split, limit, baseline, engagingness, intake)
-    options.print_result(result, audit_document, as_json, form, audit_rows)
