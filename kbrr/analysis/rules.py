@@ -27,10 +27,10 @@ class Rule:
 
 
 def rule_of(name: str, language: str) -> Rule:
-    """Building a neural metric would look up its models, so one that is a plain mean is known by its class."""
+    """Building a metric may fetch its models or WordNet, so one that is a plain mean is known by its class."""
     parsed = parse(name)
     metric_class, factory = declared(parsed.family), factory_of(parsed.family)
     is_mean = isinstance(factory, type) and issubclass(factory, Metric) and factory.score in _MEANS
-    if metric_class.is_neural and is_mean:
+    if is_mean and (metric_class.is_neural or issubclass(metric_class, SidedMetric)):
         return Rule(None if parsed.chance else metric_class.better, mean_of)
     return Rule.of(bind(name, [], language))

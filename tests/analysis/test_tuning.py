@@ -91,7 +91,7 @@ def test_attention_is_plotted_in_the_report_and_recorded_once(cli, tiny_task, mo
     assert sum(attention["unbiased"]["mean"]) == pytest.approx(100, abs=0.01)
     assert Path("run/attention.png").read_bytes().startswith(b"\x89PNG")
     monkeypatch.setattr("kbrr.generators.seq2seq.engine.Engine", None)
-    assert "Share of cross-attention" in cli(*command).out
+    assert "Share of attention" in cli(*command).out
     assert cli("leaderboard", "build", "run").code == 0
     assert "attention.svg" in Path("site/boards/tiny/index.html").read_text()
     assert cli("bench", "run", tiny_task, "--system", "copy", "--attention").refused("no beam search")

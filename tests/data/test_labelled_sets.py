@@ -16,7 +16,8 @@ def test_ragtruth_has_its_known_shares_of_clean_answers(real_data):
     assert sorted(round(fmean(own), 1) for own in clean.values()) == [39.6, 57.6, 60.3, 62.8, 94.0, 96.4]
     assert {len(each.example.passages) for each in answers} == {3}
     assert sum(len(ragtruth.labelled("qa", split)) for split in ("even", "odd")) == len(answers) == 817
-    assert [len(own) for own in ragtruth.recent_answers().values()] == [139] * 10
+    recent = [answers for file in ragtruth.answer_files()[1:] for answers in ragtruth.answers_in(file).values()]
+    assert list(map(len, recent)) == [139] * 10
 
 
 def test_ragtruths_records_are_read_field_by_field(real_data):
@@ -34,7 +35,9 @@ def test_ragtruths_records_are_read_field_by_field(real_data):
 
 def test_mtrag_has_its_tasks_ratings_and_the_known_agreement_of_ragas(real_data, cli):
     real_data("mtrag")
-    kinds = Counter(example.fields["answerability"] for example in mtrag.load("test"))
+    valid, test = mtrag.load("valid"), mtrag.load("test")
+    assert (len(valid), len({example.id for example in valid + test})) == (126, 507)
+    kinds = Counter(example.fields["answerability"] for example in valid + test)
     assert kinds == {"answerable": 285, "partial": 47, "underspecified": 78, "unanswerable": 97}
     command = ["audit", "mtrag", "--rating", "faithfulness", "--metrics", "precision_k,column:name=rl_f", "--json"]
     found = cli(*command).json["ratings"]["faithfulness"]

@@ -30,7 +30,7 @@ def test_the_extreme_draws_pick_the_first_and_last_of_the_nucleus():
 
 
 def test_draws_are_uniform_and_depend_only_on_seed_example_and_step():
-    assert uniform_draws(3, "a", 40)[:5] == uniform_draws(3, "a", 5)
+    assert list(uniform_draws(3, "a", 40)[:5]) == list(uniform_draws(3, "a", 5))
     assert len({uniform_draws(*key, 1)[0] for key in [(1, "11"), (11, "1"), (1, "1")]}) == 3
     assert kstest([draw for seed in range(100) for draw in uniform_draws(seed, "a", 40)], "uniform").pvalue > 0.01
 

@@ -21,14 +21,16 @@ from tests.helpers import write_jsonl
 from tests.leaderboard.conftest import outputs
 
 ENTRY = Path("leaderboard/demo/twin-a")
+RANKING = "overall, grounded, informative, relevant, natural"
 COMMITTED = Path(__file__).parents[2] / "leaderboard"
 
 
 def test_a_board_shows_rank_ranges_and_rebuilt_reference_rows(board, cli):
     shown = cli("leaderboard", "show", "demo", "--json").json
-    assert shown["ranks"] == {"rouge1_k": {"strong": [1, 1], "twin-a": [2, 3], "twin-b": [2, 3], "<b>weak</b>": [4, 4]}}
+    assert shown["ranks"] == {"overall": {"strong": [1, 1], "twin-a": [2, 3], "twin-b": [2, 3], "<b>weak</b>": [4, 4]}}
     assert shown["reference_rows"] == list(shown["systems"])[4:] == ["human", "copy", "generic"]
     assert sorted(path.name for path in ENTRY.parent.iterdir()) == [
+        "@references",
         "b-weak-b",
         "board.json",
         "strong",
@@ -109,9 +111,10 @@ def test_verify_fails_on_tampering(board, cli, problem):
 
 
 def test_verify_passes_lists_what_it_skipped_and_refuses_to_check_nothing(board, cli):
-    assert cli("leaderboard", "verify").out.count("verified rouge1_k, chrf_tg, self_bleu, length\n") == 4
+    assert cli("leaderboard", "verify").out.count(f"verified {RANKING}, rouge1_k, chrf_tg, self_bleu, length\n") == 4
     result = cli("leaderboard", "verify", ENTRY, "--metrics", "length")
-    assert (result.code, result.out) == (0, f"{ENTRY}: verified length (skipped rouge1_k, chrf_tg, self_bleu)\n")
+    assert result.code == 0
+    assert result.out == f"{ENTRY}: verified length (skipped {RANKING}, rouge1_k, chrf_tg, self_bleu)\n"
     assert cli("leaderboard", "verify", "--metrics", "bleu_k").refused("nothing was verified")
 
 
@@ -123,7 +126,7 @@ def test_a_neural_score_is_verified_within_a_hundredth(cli):
     assert cli("leaderboard", "verify").code == 0
     nudge()
     assert cli("leaderboard", "verify").code == 1
-    assert "(skipped bertscore_k)" in cli("leaderboard", "verify", "--metrics", "lexical").out
+    assert f"(skipped {RANKING}, bertscore_k)" in cli("leaderboard", "verify", "--metrics", "lexical").out
 
 
 def test_a_board_cannot_drop_examples_or_name_a_file(board, cli):
@@ -163,7 +166,7 @@ def test_a_larger_run_is_scored_on_the_boards_sample(cli):
 def test_a_pinned_submission_is_entered_by_reference(real_data, cli):
     path = shutil.copy(real_data("dstc11") / "dstc11/results/team01/entry0.json", "copy-of-it.json")
     skipped = kbrr.score(path, task="dstc11", metrics="rouge1_tg", missing="skip", out="run")["copy-of-it"]["rouge1_tg"]
-    entry = Path(cli("leaderboard", "add", "run").out.strip())
+    entry = Path(cli("leaderboard", "add", "run", "--neural-sample", 2).out.strip())
     assert not (entry / "outputs.jsonl.gz").exists()
     assert json.loads((entry / "manifest.json").read_text())["address"].endswith("/results/team01/entry0.json")
     value = json.loads((entry / "scores.json").read_text())["metrics"]["rouge1_tg"]["value"]

@@ -44,6 +44,7 @@ def run():
         for hour, place in enumerate(PLACES, start=1)
     ]
     rows[2]["response"] = rows[10]["response"]
+    rows[-1]["response"] = rows[7]["response"]  # Where the wordy system is brief, it recalls no more.
     return kbrr.score(rows, metrics="recall_k,length", out="run").folder
 
 
@@ -168,8 +169,8 @@ def test_the_viewer_shows_claims_and_evidence_and_finds_examples(run, open_board
         "turn => turn.getBoundingClientRect().bottom <= turn.parentNode.getBoundingClientRect().bottom + 1"
     )
     expect(page.locator("[data-side=b] .chips")).to_contain_text("overall")
-    expect(reply(page, "b").locator(".unsupported")).to_have_text("Otters serve cocktails there.?")
-    reply(page, "b").locator(".contradicted").click()
+    expect(reply(page, "b").locator(".unsupported").last).to_contain_text("Otters serve cocktails there.")
+    reply(page, "b").locator(".unsupported").first.click()
     page.reload()
     expect(page.locator(".evidence blockquote")).to_have_text("[hours] The sauna opens at 1 pm.")
     expect(page.locator(".knowledge mark")).to_have_text("The sauna opens at 1 pm.")
@@ -181,7 +182,7 @@ def test_the_viewer_shows_claims_and_evidence_and_finds_examples(run, open_board
     expect(position).to_have_text("1 of 1 · id gym")
     choose(page, "status", "cut")
     expect(position).to_have_text("No example fits these filters.")
-    page.goto(page.url.partition("#")[0] + "#view=replies&a=honest&b=honest&verdict=contradicted")
+    page.goto(page.url.partition("#")[0] + "#view=replies&a=honest&b=honest&verdict=unsupported")
     expect(position).to_have_text("1 of 1 · id gym")
     page.goto(page.url.partition("#")[0] + "#view=replies&a=honest&b=inventing&order=overall&example=gym")
     expect(position).to_have_text("8 of 8 · id gym")

@@ -82,7 +82,7 @@ def test_a_board_verifies_ranks_takes_entries_and_is_rescored(cli):
     shown = cli("leaderboard", "show", "demo", "--json").json
     saved = json.loads((STORED / "leaderboard/demo/omits/scores.json").read_text())["metrics"]
     assert all(old.items() <= shown["systems"]["omits"][metric].items() for metric, old in saved.items())
-    assert set(shown["ranks"]["rouge1_k"]) == {"tries", "omits", "llm", "unbiased"}
+    assert set(shown["ranks"]["overall"]) == {"tries", "omits", "llm", "unbiased"}
 
     assert cli("leaderboard", "rescore").code == cli("leaderboard", "verify").code == 0
 

@@ -1,0 +1,1 @@
+"""A real package, since a library that the tests compare with installs one of the same name."""
