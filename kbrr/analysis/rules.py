@@ -31,6 +31,6 @@ def rule_of(name: str, language: str) -> Rule:
     parsed = parse(name)
     metric_class, factory = declared(parsed.family), factory_of(parsed.family)
     is_mean = isinstance(factory, type) and issubclass(factory, Metric) and factory.score in _MEANS
-    if is_mean and (metric_class.is_neural or issubclass(metric_class, SidedMetric)):
+    if is_mean and (metric_class.is_neural or parsed.side):
         return Rule(None if parsed.chance else metric_class.better, mean_of)
     return Rule.of(bind(name, [], language))

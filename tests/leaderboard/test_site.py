@@ -163,6 +163,7 @@ def test_a_board_explains_itself_and_ranks_by_any_metric(run, open_board, width)
 def test_the_viewer_shows_claims_and_evidence_and_finds_examples(run, open_board, width):
     page = open_board(run, view="Replies", width=width)
     choose(page, "b", "inventing")
+    expect(reply(page, "b")).to_contain_text("Otters")
     last_turn = page.locator(".context p").last
     expect(last_turn).to_have_text("User When does the sauna open?")
     assert last_turn.evaluate(
