@@ -19,7 +19,7 @@ from kbrr.stats.resampling import group_sizes, jackknife_interval, paired, sum_b
 def length_marks(
     contenders: Mapping[str, Contender], rules: Mapping[str, Rule], examples: Sequence[Example]
 ) -> Iterator[LengthMark]:
-    """As in a run's table, each system is set against `unbiased`, or else the first."""
+    """As in a run's table, each system is set against `unbiased`, or else the first, which on a board is the leader."""
     ranked = {name: contender for name, contender in contenders.items() if contender.is_ranked}
     if not ranked or not examples:
         return

@@ -135,7 +135,7 @@ def _standings(
     examples: Sequence[Example],
 ) -> Standings:
     standings = standings_of(setting, contenders, rules, ranked_by or _default_ranking(setting, contenders))
-    return replace(standings, examples=examples, length_marks=list(length_marks(contenders, rules, examples)))
+    return replace(standings, examples=examples, length_marks=list(length_marks(standings.contenders, rules, examples)))
 
 
 def _default_ranking(setting: Setting, contenders: Mapping[str, Contender]) -> list[str]:

@@ -83,8 +83,20 @@ def system_description(contender: Contender) -> str:
     record = contender.system.record
     if record.description:
         return record.description
-    generator = record.signature.get("generator")
-    return f"Written by the generator {generator}" if generator else "Replies that were made elsewhere"
+    settings = published(record.signature)
+    if "generator" not in settings:
+        return "Replies that were made elsewhere"
+    model = str(settings.get("model", ""))
+    writer = model.partition("@")[0] or f"The generator {settings['generator']}"
+    if "+adapter" in model:
+        writer += " with a trained adapter"
+    profile = settings.get("profile")
+    biases = profile.get("bias") if isinstance(profile, Mapping) else None
+    if not isinstance(biases, Mapping):
+        return writer
+    return f"{writer}. Its attention is multiplied " + " and ".join(
+        f"by {str(strength).removesuffix('.0')} on the {segment}" for segment, strength in biases.items()
+    )
 
 
 def system_settings(contender: Contender) -> str:

@@ -1,6 +1,6 @@
 // Plots in SVG, drawn for the width at hand. Each has the same figures as a table under it.
 const MARGIN = { left: 44, right: 14, top: 12, bottom: 42 };
-const LETTER_WIDTH = 6.4;
+const LETTER_WIDTH = 6.8;
 const LABEL_HEIGHT = 13;
 const MOST_NAMED_IN_PLACE = 24;
 
