@@ -1,4 +1,4 @@
-"""kbrr: does this system use its knowledge more than that one, at what cost, and is the difference real?"""
+"""kbrr: does this system use its knowledge better than that one, what does it invent, and is the difference real?"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -145,7 +145,7 @@ class Statement:
         self, verdict: Verdict, support: float, evidence: Iterable[Evidence] = (), explanation: str = ""
     ) -> "Ruling":
         """`support` is the probability that the passages support it, and is 0.5 or more only if they do."""
-        return Ruling(self, verdict, float(support), tuple(Evidence(*each) for each in evidence), explanation)
+        return Ruling(self, verdict, float(support), tuple(Evidence(*quoted) for quoted in evidence), explanation)
 
 
 @dataclass(frozen=True, slots=True)

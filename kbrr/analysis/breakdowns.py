@@ -41,7 +41,7 @@ def slices_by(field: str, examples: Sequence[Example], language: str) -> dict[st
                 f"The field {field!r} has {len(names):,} different values",
                 f"Choose a field with at most {_MOST_SLICES}.",
             )
-        slices = {name: ~absent & np.array([name in own for own in labels]) for name in names}
+        slices = {name: ~absent & np.array([name in example_labels for example_labels in labels]) for name in names}
     return slices | ({_ABSENT: absent} if absent.any() else {})
 
 

@@ -38,7 +38,9 @@ _UNEQUAL_N = "it depends on the number of responses, which differs"
 class Comparer:
     def __init__(self, scored: ScoredRun) -> None:
         self.scored = scored
-        self.groups = np.unique(np.array([each.group for each in scored.examples], object), return_inverse=True)[1]
+        self.groups = np.unique(np.array([example.group for example in scored.examples], object), return_inverse=True)[
+            1
+        ]
         self.sample = functools.cache(self._sample)
         self.everything = np.ones(len(self.groups), bool)
         self._data = fingerprint(scored.run.setting.evaluation())[:8]
@@ -59,25 +61,27 @@ class Comparer:
                     found += self.differences(pairs, metric, chosen, draws_for(len(pairs) * len(slices)))
                 else:
                     found += [self._set_difference(pair, name, result) for pair in pairs]
-            for place, each in enumerate(self._adjusted(found, metric, slices)):
-                results[place // len(pairs)].differences.append(each)
+            for place, adjusted in enumerate(self._adjusted(found, metric, slices)):
+                results[place // len(pairs)].differences.append(adjusted)
         return results
 
     def estimate(self, system: str, metric: BoundMetric, chosen: Mask) -> Estimate:
-        own = self.scored.systems[system]
+        scored_system = self.scored.systems[system]
         signature = f"{metric.signature}|data:{self._data}"
-        if metric.record.side == "k" and (retrieved := own_knowledge(own, self.scored.examples)):
+        if metric.record.side == "k" and (retrieved := own_knowledge(scored_system, self.scored.examples)):
             signature += f"|knowledge:{fingerprint(retrieved)[:8]}"
-        if own.missing and own.system.record.missing == "skip":
-            signature += f"|answered:{fingerprint(sorted({each.id for each in own.responses}))[:8]}"
+        if scored_system.missing and scored_system.system.record.missing == "skip":
+            signature += f"|answered:{fingerprint(sorted({response.id for response in scored_system.responses}))[:8]}"
         if not metric.is_additive:
-            values = [value for value in own.set_scores[metric.name].values() if not math.isnan(value)]
+            values = [value for value in scored_system.set_scores[metric.name].values() if not math.isnan(value)]
             value, reason = (float(np.mean(values)), _NOT_A_SUM) if values else (None, "there is too little text")
-            return Estimate(value, None, None, _deviation(values), len(set(own.places)), signature, reason=reason)
+            return Estimate(
+                value, None, None, _deviation(values), len(set(scored_system.places)), signature, reason=reason
+            )
         sample, score = self.sample(system, metric.name), metric.additive.score
-        rows, counted = own.statistics[metric.name], sample.defined & chosen
-        scored = is_defined(rows) & chosen[own.places]
-        expected = int(chosen.sum()) * len(own.system.record.seeds)
+        rows, counted = scored_system.statistics[metric.name], sample.defined & chosen
+        scored = is_defined(rows) & chosen[scored_system.places]
+        expected = int(chosen.sum()) * len(scored_system.system.record.seeds)
         empty = Estimate(
             value=None,
             low=None,
@@ -86,17 +90,20 @@ class Comparer:
             n=0,
             signature=signature,
             groups=0,
-            left_out=int(chosen[own.places].sum() - scored.sum()),
+            left_out=int(chosen[scored_system.places].sum() - scored.sum()),
             coverage=float(scored.sum() / expected),
-            silent=expected - int((is_spoken(own, metric) & chosen[own.places]).sum()),
+            silent=expected - int((is_spoken(scored_system, metric) & chosen[scored_system.places]).sum()),
         )
         if not counted.any():
-            reasons = Counter(own.reasons[metric.name].values())
+            reasons = Counter(scored_system.reasons[metric.name].values())
             return replace(empty, reason=reasons.most_common(1)[0][0] if reasons else "there is no response")
         totals = sum_by_group(sample.rows[counted], self.groups[counted])
         sizes = self._evidence(metric, totals, counted)
         low, high = jackknife_interval(totals, score, sizes) or (None, None)
-        by_seed = [score(rows[scored & (own.seeds == seed)].sum(axis=0)) for seed in np.unique(own.seeds[scored])]
+        by_seed = [
+            score(rows[scored & (scored_system.seeds == seed)].sum(axis=0))
+            for seed in np.unique(scored_system.seeds[scored])
+        ]
         return replace(
             empty,
             value=finite(score(totals.sum(axis=0))),
@@ -105,7 +112,9 @@ class Comparer:
             seed_sd=_deviation(by_seed),
             n=int(counted.sum()),
             groups=len(sizes),
-            median=float(np.median(response_scores(own, metric)[scored])) if metric.record.shows_median else None,
+            median=float(np.median(response_scores(scored_system, metric)[scored]))
+            if metric.record.shows_median
+            else None,
             reason=_too_few(len(sizes)),
         )
 
@@ -134,17 +143,18 @@ class Comparer:
     def _adjusted(self, found: Sequence[Difference], metric: BoundMetric, slices: Sequence[Mask]) -> list[Difference]:
         """Holm's correction. A system keeps its stars only if it also leads with silences as the worst replies."""
         adjusted = [
-            replace(each, p_adjusted=p) for each, p in zip(found, holm([each.p for each in found]), strict=True)
+            replace(result, p_adjusted=p)
+            for result, p in zip(found, holm([unadjusted.p for unadjusted in found]), strict=True)
         ]
-        strict_p = [each.p for each in adjusted]
-        for place, each in enumerate(adjusted):
-            if each.p is not None and each.is_significant and metric.better:
+        strict_p = [tested.p for tested in adjusted]
+        for place, result in enumerate(adjusted):
+            if result.p is not None and result.is_significant and metric.better:
                 chosen = slices[place * len(slices) // len(found)]
-                strict_p[place] = max(each.p, self._p_despite_silence(each, metric, chosen, draws_for(len(found))))
+                strict_p[place] = max(result.p, self._p_despite_silence(result, metric, chosen, draws_for(len(found))))
         for place, strict in enumerate(holm(strict_p)):
-            each = adjusted[place]
-            if strict_p[place] != each.p and star_count(strict) < star_count(each.p_adjusted):
-                adjusted[place] = replace(each, p_adjusted=strict, rests_on_silence=True)
+            result = adjusted[place]
+            if strict_p[place] != result.p and star_count(strict) < star_count(result.p_adjusted):
+                adjusted[place] = replace(result, p_adjusted=strict, rests_on_silence=True)
         return adjusted
 
     def _p_despite_silence(self, found: Difference, metric: BoundMetric, chosen: Mask, draws: int) -> float:
@@ -165,7 +175,9 @@ class Comparer:
         samples, lengths = ((self.sample(pair[0], name), self.sample(pair[1], name)) for name in (metric.name, LENGTH))
         score = metric.additive.score
         delta = finite(paired(score)(totals.sum(axis=0)))
-        sizes = min((self._evidence(metric, own, shared) for own in np.split(totals, 2, axis=1)), key=len)
+        sizes = min(
+            (self._evidence(metric, side_totals, shared) for side_totals in np.split(totals, 2, axis=1)), key=len
+        )
         low, high = jackknife_interval(totals, paired(score), sizes) or (None, None)
         equal = None
         # A difference that may be noise needs no explaining.

@@ -33,7 +33,7 @@ def largest_differences(comparer: Comparer, pair: tuple[str, str], metric: str, 
 
 def _typical_response(comparer: Comparer, system: str, metric: str, place: int) -> str:
     """Of the example's responses, the one whose score is nearest their mean."""
-    own = comparer.scored.systems[system]
-    numbers = np.flatnonzero(own.places == place)
-    scores = response_scores(own, comparer.scored.metrics[metric])[numbers]
-    return own.responses[numbers[np.nanargmin(np.abs(scores - np.nanmean(scores)))]].text
+    scored_system = comparer.scored.systems[system]
+    numbers = np.flatnonzero(scored_system.places == place)
+    scores = response_scores(scored_system, comparer.scored.metrics[metric])[numbers]
+    return scored_system.responses[numbers[np.nanargmin(np.abs(scores - np.nanmean(scores)))]].text

@@ -41,7 +41,7 @@ def analyse(scored: ScoredRun, baseline: str | None = None, by: Sequence[str] = 
         comparisons = comparer.compare_slices(pairs, list(slices.values()), additive)
         breakdowns[field] = dict(zip(slices, comparisons, strict=True))
     largest = [
-        each for pair in pairs if extremes for each in largest_differences(comparer, pair, additive[0], extremes)
+        extreme for pair in pairs if extremes for extreme in largest_differences(comparer, pair, additive[0], extremes)
     ]
     overall = comparer.compare(pairs)
     leaders = {name: _leaders(comparer, overall, name) for name in scored.run.metrics}
@@ -50,9 +50,9 @@ def analyse(scored: ScoredRun, baseline: str | None = None, by: Sequence[str] = 
 
 def _leaders(comparer: Comparer, overall: Comparison, name: str) -> list[str]:
     metric, standing = comparer.scored.metrics[name], {}
-    for system, own in comparer.scored.systems.items():
+    for system, scored_system in comparer.scored.systems.items():
         estimate = overall.estimates[system][name]
-        if own.system.record.reference or estimate.value is None or metric.better is None:
+        if scored_system.system.record.reference or estimate.value is None or metric.better is None:
             continue
         standing[system] = metric.sign * estimate.value
         if estimate.silent:
@@ -88,7 +88,9 @@ def cut_prompts(system: ScoredSystem) -> int:
 
     It then counts far too few tokens for a prompt, or the same highest number for prompts of unlike length.
     """
-    sizes = [(_count(each, "prompt_tokens"), _count(each, "prompt_characters")) for each in system.responses]
+    sizes = [
+        (_count(response, "prompt_tokens"), _count(response, "prompt_characters")) for response in system.responses
+    ]
     sizes = [(tokens, characters) for tokens, characters in sizes if tokens and characters]
     most = max((tokens for tokens, _ in sizes), default=0)
     at_most = {characters for tokens, characters in sizes if tokens == most}

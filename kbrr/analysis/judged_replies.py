@@ -39,13 +39,15 @@ class JudgedReply(NamedTuple):
 
 def judged_replies(scored: ScoredRun, name: str) -> list[JudgedReply]:
     system = scored.systems[name]
-    metrics = [scored.metrics[each] for each in dict.fromkeys([*scored.run.metrics, LENGTH])]
+    metrics = [scored.metrics[metric_name] for metric_name in dict.fromkeys([*scored.run.metrics, LENGTH])]
     scores = {metric.name: response_scores(system, metric).round(_DECIMALS) for metric in metrics if metric.is_additive}
     # Their verdicts are saved by now, so this needs no model.
     is_checked = any(f"|checker:{DEFAULT_CHECKER}:" in metric.signature for metric in metrics)
     claims = _placed_claims(system, scored.run.setting.language) if is_checked else [None] * len(system.responses)
     return [
-        JudgedReply(response.id, response.seed, {key: finite(own[place]) for key, own in scores.items()}, claims[place])
+        JudgedReply(
+            response.id, response.seed, {key: finite(values[place]) for key, values in scores.items()}, claims[place]
+        )
         for place, response in enumerate(system.responses)
     ]
 
@@ -60,7 +62,7 @@ def _placed_claims(system: ScoredSystem, language: str) -> list[list[PlacedClaim
 
 
 def _placed_claim(claim: Claim, passages: Sequence[Passage]) -> PlacedClaim:
-    evidence = [_placed_evidence(each, passages) for each in claim.evidence]
+    evidence = [_placed_evidence(evidence, passages) for evidence in claim.evidence]
     return PlacedClaim(claim.start, claim.end, claim.verdict, round(claim.support, _DECIMALS + 1), evidence)
 
 

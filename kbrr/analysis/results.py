@@ -70,4 +70,11 @@ class Comparison:
     differences: list[Difference] = field(default_factory=list)
 
     def difference(self, system: str, metric: str) -> Difference | None:
-        return next((each for each in self.differences if (each.system, each.metric) == (system, metric)), None)
+        return next(
+            (
+                difference
+                for difference in self.differences
+                if (difference.system, difference.metric) == (system, metric)
+            ),
+            None,
+        )

@@ -129,7 +129,11 @@ def standings_of(
 
 def ranking_of(contenders: Mapping[str, Contender], metric: str, rule: Rule, with_tests: bool = True) -> Ranking:
     """Every pair is tested, with Holm's correction over all pairs."""
-    if rule.score is None or not rule.can_rank or any(metric not in each.totals for each in contenders.values()):
+    if (
+        rule.score is None
+        or not rule.can_rank
+        or any(metric not in contender.totals for contender in contenders.values())
+    ):
         raise InputError(f"Systems cannot be ranked by {metric}", "Choose a scored metric that has tests.")
     if not contenders:
         return Ranking([], {}, [])

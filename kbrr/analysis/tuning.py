@@ -59,9 +59,9 @@ def tune(families: Mapping[str, Sequence[str]], goal: Goal, measure: Measure) ->
 
     candidates, chosen = [], dict.fromkeys(families)
     for family, systems in families.items():
-        own = [Candidate(system, family, {goal.maximise: measure(system, goal.maximise)}) for system in systems]
-        candidates += own
-        for candidate in sorted(own, key=lambda each: -gain(each.system, goal.maximise)):
+        members = [Candidate(system, family, {goal.maximise: measure(system, goal.maximise)}) for system in systems]
+        candidates += members
+        for candidate in sorted(members, key=lambda candidate: -gain(candidate.system, goal.maximise)):
             if gain(candidate.system, goal.maximise) <= ROUNDING:
                 candidate.verdict = "no gain"
             elif chosen[family] is None:

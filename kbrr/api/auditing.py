@@ -69,7 +69,7 @@ def audit_rated(
     """By aspect: how far the raters agree with each other, and each metric with them."""
     rated = on_aspects(rated, aspects)
     if limit is not None:
-        rated = [rated[int(example.id)] for example in spread_sample([each.example for each in rated], limit)]
+        rated = [rated[int(example.id)] for example in spread_sample([reply.example for reply in rated], limit)]
     results: dict[str, Any] = {
         name: {
             "responses": len(Aspect.of(rated, name).places),
@@ -77,9 +77,11 @@ def audit_rated(
             "agreement": agreement_on(rated, name),
             "metrics": {},
         }
-        for name in dict.fromkeys(name for each in rated for name in each.ratings)
+        for name in dict.fromkeys(name for reply in rated for name in reply.ratings)
     }
-    usable = [name for name, own in results.items() if own["varies"] and not (own["agreement"] or {}).get("is_noise")]
+    usable = [
+        name for name, result in results.items() if result["varies"] and not (result["agreement"] or {}).get("is_noise")
+    ]
     if not usable:
         return results
     wanted = ChosenMetrics(list(dict.fromkeys([*metrics.names, *SOURCE_METRICS * with_engagingness])), metrics.own)
@@ -88,14 +90,16 @@ def audit_rated(
         raise InputError(f"{baseline} has no score per response", "Choose another --baseline.")
     system = scored.systems[_RATED]
     place_of = {response.id: place for place, response in enumerate(system.responses)}
-    order = np.array([place_of[each.example.id] for each in rated])
+    order = np.array([place_of[reply.example.id] for reply in rated])
     scores = {name: response_scores(system, scored.metrics[name])[order] for name in system.statistics}
     for name in usable:
         aspect = Aspect.of(rated, name)
         results[name]["metrics"] = {
             metric: audit_metric(scored.metrics[metric], aspect, rated, scores, baseline) for metric in metrics.names
         }
-        results[name]["most_trusted"] = most_trusted([scored.metrics[each] for each in metrics.names], aspect, scores)
+        results[name]["most_trusted"] = most_trusted(
+            [scored.metrics[metric_name] for metric_name in metrics.names], aspect, scores
+        )
         if with_engagingness:
             rows = {metric: system.statistics[metric][order] for metric in SOURCE_METRICS}
             results[name]["engagingness"] = engagingness(aspect, rated, rows)
@@ -116,7 +120,9 @@ def _rated(
 
 def _questions(run: Run) -> list[str]:
     return list(
-        dict.fromkeys(name for system in run.systems.values() for each in system.responses for name in each.ratings)
+        dict.fromkeys(
+            name for system in run.systems.values() for response in system.responses for name in response.ratings
+        )
     )
 
 
@@ -144,14 +150,16 @@ def _rated_in_run(run: Run, aspects: Sequence[str]) -> list[Rated]:
                 else [score.value for score in scores_in(row, example.fields, aspect)]
                 for aspect in aspects
             }
-            rated.append(Rated(example, response.text, name, {aspect: own for aspect, own in given.items() if own}))
+            rated.append(
+                Rated(example, response.text, name, {aspect: ratings for aspect, ratings in given.items() if ratings})
+            )
     require_ratings(rated, aspects, str(run.folders[0]), rated[0].example.fields)
-    return [each for each in rated if each.ratings]
+    return [reply for reply in rated if reply.ratings]
 
 
 def _scored(rated: Sequence[Rated], metrics: ChosenMetrics, language: str | None, scoring: Scoring) -> ScoredRun:
-    examples = [each.example for each in rated]
-    responses = [Request(each.example, _RATED, 0).answer(each.response.strip()) for each in rated]
+    examples = [reply.example for reply in rated]
+    responses = [Request(reply.example, _RATED, 0).answer(reply.response.strip()) for reply in rated]
     setting = Setting.of(examples, language or language_of(examples)).model_copy(update={"scoring": scoring})
     systems = external_systems({_RATED: responses}, "error", {})
     run = Run(setting, examples, systems, metrics.names, own_metrics=metrics.own)

@@ -59,7 +59,10 @@ def audit_cheats(source: str, metrics: Metrics | None, options: IntakeOptions, r
 def _real_run(source: str, options: IntakeOptions, root: Path) -> Run:
     """A task's real systems are the entries of its board. With no board, its gold replies stand in."""
     is_task = source in registry.spec_files("task") or source.endswith(".toml")
-    for folder in [Path(source), *[root / source] * (is_task and options.split is None)]:
+    folders = [Path(source)]
+    if is_task and options.split is None:
+        folders.append(root / source)
+    for folder in folders:
         if (folder / BOARD_FILE).is_file():
             return board_run(folder)
     if is_task and source not in RATED_RUNS:
@@ -93,4 +96,5 @@ def _default_metrics(run: Run) -> Sequence[str]:
         side = spelt_out(name).side or "src"
         return any(targets_of(example, side) for example in run.examples)
 
-    return [*[OVERALL] * can_rank(run.examples, run.setting.language), *filter(has_its_side, _DEFAULT_METRICS)]
+    lexical = list(filter(has_its_side, _DEFAULT_METRICS))
+    return [OVERALL, *lexical] if can_rank(run.examples, run.setting.language) else lexical

@@ -68,7 +68,7 @@ def check(
     with ray_workers(ray) as workers, on_device(device):
         found = list(_checked(checking, pairs, None if checking.checker.stays_local else workers))
     order = {(response.system, response.id, response.seed): place for place, (_, response) in enumerate(pairs)}
-    found.sort(key=lambda each: order[each.system, each.id, each.seed])
+    found.sort(key=lambda checked: order[checked.system, checked.id, checked.seed])
     unranked = [name for name, system in run.systems.items() if system.record.reference]
     return CheckReport(found, checking.checker.signature, unranked)
 

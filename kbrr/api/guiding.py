@@ -25,9 +25,9 @@ def guide(metrics: Metrics | None, limit: int | None) -> dict[str, Any]:
     names = chosen_metrics(metrics or list(PURPOSES)).names
     found: dict[str, Any] = {name: {"agreement": {}, "won_by": {}} for name in names}
     for source, (split, aspects) in _RATED_SETS.items():
-        rated = [_with_one_rating(each, aspects) for each in public_ratings(source, split)]
+        rated = [_with_one_rating(reply, aspects) for reply in public_ratings(source, split)]
         for chosen, on_gold in ((_without_gold(names), False), ([n for n in names if _needs_gold(n)], True)):
-            usable = [each for each in rated if each.example.references or not on_gold]
+            usable = [reply for reply in rated if reply.example.references or not on_gold]
             if chosen and usable:
                 for name, figures in audit_rated(usable, chosen_metrics(chosen), limit)["rating"]["metrics"].items():
                     found[name]["agreement"][source] = _main_figure(figures)

@@ -25,21 +25,21 @@ class ChosenMetrics:
 def chosen_metrics(metrics: Metrics, chance: bool = False, saved: Collection[str] = ()) -> ChosenMetrics:
     """A name in `saved` need not be installed, since its scores are at hand."""
     names: list[str] = []
-    own: dict[str, Callable[..., Any]] = {}
+    own_metrics: dict[str, Callable[..., Any]] = {}
     for metric in metrics if isinstance(metrics, list | tuple) else [metrics]:
         if isinstance(metric, str):
             names += metric.split(",")
         else:
-            names.append(_name_of(metric, taken=own))
-            own[names[-1]] = metric if isinstance(metric, type) else GivenMetric(metric, uuid.uuid4().hex[:16])
+            names.append(_name_of(metric, taken=own_metrics))
+            own_metrics[names[-1]] = metric if isinstance(metric, type) else GivenMetric(metric, uuid.uuid4().hex[:16])
     names = split_names(names)
     for name in names:
         family = spelt_out(spelt_out(name).assistant or name).family
-        if ".py:" in family and family not in own:
-            own[family] = _from_file(family)
+        if ".py:" in family and family not in own_metrics:
+            own_metrics[family] = _from_file(family)
         if name not in saved:
-            parse(name, own)
-    return ChosenMetrics(with_chance_levels(names) if chance else names, own)
+            parse(name, own_metrics)
+    return ChosenMetrics(with_chance_levels(names) if chance else names, own_metrics)
 
 
 def task_metrics(task: TaskSpec, chance: bool = False) -> ChosenMetrics:
@@ -73,4 +73,6 @@ def _from_file(family: str) -> Callable[..., Any]:
 def _name_of(metric: Any, taken: Collection[str]) -> str:
     """Its class's, and a number for a second of that class."""
     name = metric.__name__ if isinstance(metric, type) else type(metric).__name__
-    return next(each for each in (name, *(f"{name}-{n}" for n in range(2, len(taken) + 2))) if each not in taken)
+    return next(
+        candidate for candidate in (name, *(f"{name}-{n}" for n in range(2, len(taken) + 2))) if candidate not in taken
+    )

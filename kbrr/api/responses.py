@@ -28,7 +28,7 @@ def run_of(responses: Any, options: IntakeOptions, systems: Sequence[str]) -> Ru
     """Run folders, a rated set, whatever `kbrr score` reads, or with an empty list, the task's gold responses."""
     given = [Path(responses)] if is_path(responses) else responses
     is_list = isinstance(given, list | tuple)
-    paths = given if is_list and all(isinstance(each, Path) for each in given) else []
+    paths = given if is_list and all(isinstance(item, Path) for item in given) else []
     if paths and all(path.is_dir() for path in paths):
         if options.split:
             raise InputError("A run folder has its own split", "Leave --split out.")
@@ -37,7 +37,7 @@ def run_of(responses: Any, options: IntakeOptions, systems: Sequence[str]) -> Ru
         return merge([_rated_run(str(paths[0]), options.split)], systems)
     if not is_list or given:
         run = external_run(take_in(responses, options), "skip")
-        return merge([run], systems or [name for name, each in run.systems.items() if not each.record.reference])
+        return merge([run], systems or [name for name, system in run.systems.items() if not system.record.reference])
     if options.task is None:
         raise InputError("No responses are named", "Name files or run folders, or a --task for its gold responses.")
     task = load_task(options.task)

@@ -35,7 +35,23 @@ def run(
     ray: str | None = None,
     device: str | None = None,
 ) -> Report:
-    """Generate with `systems` (by default the task's profiles), and score them. Repeat the call to resume."""
+    """Have systems reply to a task's examples, and score the replies. Repeat the call to resume.
+
+    Args:
+        task: A name from `kbrr list`, or a spec file.
+        systems: Profiles, installed systems, spec files or `FILE.py:Class`. By default, the task's profiles.
+        split, limit: Which examples: a split of the task, and the size of a fixed sample of it.
+        seeds: How many times to sample each reply.
+        metrics: By default, the task's.
+        model: Run the systems on this model instead of their own.
+        out: The run folder. By default one in `./runs`, named after the settings.
+
+    The others are the options of `kbrr bench run`.
+
+    Example:
+        report = kbrr.run("demo", ["unbiased", "knowledge-5"], seeds=1, metrics="rouge1_k")
+        report["knowledge-5"]["rouge1_k"].value
+    """
     spec = load_task(task)
     by = as_list(by) or spec.by
     count = seed_count(seeds, spec)
@@ -43,7 +59,7 @@ def run(
     wanted = chosen_metrics(metrics, chance) if metrics else task_metrics(spec, chance)
     examples = list(load_split(spec, split, limit))
     # Mistakes in how the results are to be shown are found before the long work, not after it.
-    baseline_pairs({each.name: System(SystemRecord(signature={}), (), each.name) for each in chosen}, baseline)
+    baseline_pairs({system.name: System(SystemRecord(signature={}), (), system.name) for system in chosen}, baseline)
     for field in by:
         slices_by(field, examples, spec.language)
     with ray_workers(ray) as workers, on_device(device):

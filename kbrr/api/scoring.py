@@ -114,12 +114,12 @@ def compare(
     Example:
         print(kbrr.compare("runs/old", "runs/new", baseline="old").to_markdown())
     """
-    if len(runs) == 1 and isinstance(runs[0], list | tuple) and not any(isinstance(each, dict) for each in runs[0]):
+    if len(runs) == 1 and isinstance(runs[0], list | tuple) and not any(isinstance(item, dict) for item in runs[0]):
         runs = tuple(runs[0])
     if not runs:
         raise InputError("There is nothing to compare", "Name at least one run folder.")
     with on_device(device):
-        run = merge([_run_of(each, metrics) for each in runs], as_list(systems))
+        run = merge([_run_of(given, metrics) for given in runs], as_list(systems))
         if metrics is not None:
             chosen = chosen_metrics(metrics, saved=run.metrics)
             run = replace(run, metrics=chosen.names, own_metrics={**run.own_metrics, **chosen.own})

@@ -17,5 +17,7 @@ def tagged(run: Run, tagger: str, limit: int | None) -> Iterator[tuple[Example, 
     with progress("Tagging", len(pairs)) as advance:
         for start in range(0, len(pairs), _RESPONSES_AT_ONCE):
             examples, responses = zip(*pairs[start : start + _RESPONSES_AT_ONCE], strict=True)
-            yield from zip(examples, responses, loaded.tag(examples, [each.text for each in responses]), strict=True)
+            yield from zip(
+                examples, responses, loaded.tag(examples, [response.text for response in responses]), strict=True
+            )
             advance(len(responses))

@@ -50,23 +50,33 @@ def tune(
 ) -> Report:
     """Choose a setting of each of `systems` on the validation split, then run only those on the test split.
 
-    The choice has the best `maximise` of those whose loss against `unbiased` is within `margins`.
+    Args:
+        systems: Swept specs, or families of profiles. By default, the task's families.
+        maximise: The metric that decides. By default, `overall`.
+        margins: By metric, the largest loss against `unbiased` that a choice may have.
+        valid_limit: The size of a fixed sample of the validation split.
+        out: A folder for the two run folders, which are named by split.
+
+    The others are as in `kbrr.run`.
+
+    Example:
+        print(kbrr.tune("dstc11-long", "knowledge", valid_limit=20, limit=20, seeds=1).to_markdown())
     """
     spec = load_task(task)
     valid_split, split = _splits(spec, split)
     families = {name: users_systems(name, spec) for name in as_list(systems) or profile_families(spec)}
     if not families or UNBIASED not in spec.profiles:
         raise InputError(f"{spec.name} has nothing to tune", "It needs the profile `unbiased`, and a swept --system.")
-    members = {name: [system.name for system in own if not system.reference] for name, own in families.items()}
+    members = {name: [system.name for system in family if not system.reference] for name, family in families.items()}
     everything = choose_systems(spec, [UNBIASED, *families], None if model is None else str(model))
     valid, test = list(load_split(spec, valid_split, valid_limit)), list(load_split(spec, split, limit))
     maximise, margins = maximise or _default_goal(spec, valid), _checked(MARGINS if margins is None else margins)
     deciding = chosen_metrics([maximise, *margins])
     shown = chosen_metrics(metrics) if metrics else task_metrics(spec)
     judged, reported = deciding.names, list(dict.fromkeys([*shown.names, *deciding.names]))
-    own = {**shown.own, **deciding.own}
+    own_metrics = {**shown.own, **deciding.own}
     scorers = {
-        name: Scorer(Run(Setting.of_task(spec, valid_split, valid), valid, {}, [name], own_metrics=own))
+        name: Scorer(Run(Setting.of_task(spec, valid_split, valid), valid, {}, [name], own_metrics=own_metrics))
         for name in reported
     }
     if undirected := [name for name in judged if scorers[name].metrics[name].better is None]:
@@ -86,7 +96,7 @@ def tune(
             [maximise],
             out=folders[valid_split],
             workers=workers,
-            own_metrics=own,
+            own_metrics=own_metrics,
         )
         with carried_out(plan, workers) as scored:
             tuned = tuning.tune(members, goal, lambda system, metric: _score(scored, scorers[metric], system, metric))
@@ -104,7 +114,7 @@ def tune(
             out=folders[split],
             workers=workers,
             attention=attention,
-            own_metrics=own,
+            own_metrics=own_metrics,
         )
         with carried_out(plan, workers) as scored:
             report = Report(analyse(scored, by=spec.by), [appendix]).with_attention(attention)
@@ -142,8 +152,8 @@ def _score(scored: ScoredRun, scorer: Scorer, system: str, metric: str) -> float
     Choosing is ranking, so a silence counts as the worst reply.
     """
     run = replace(scored.run, systems={system: scored.run.systems[system]}, metrics=[metric])
-    own = scorer.score(run, save_to=run.folders[0])
-    comparer, bound = Comparer(own), own.metrics[metric]
+    rescored = scorer.score(run, save_to=run.folders[0])
+    comparer, bound = Comparer(rescored), rescored.metrics[metric]
     value = comparer.estimate(system, bound, comparer.everything).value
     if value is None or not bound.is_additive:
         return value

@@ -71,7 +71,7 @@ class Checking:
                 for ruling in self.checker.rulings(lacking):
                     store.save(ruling)
                     rulings[ruling.statement] = ruling
-        return [_reply(*each, rulings) for each in zip(examples, responses, split, strict=True)]
+        return [_reply(*parts, rulings) for parts in zip(examples, responses, split, strict=True)]
 
     def _without_asking(self, part: Part, statement: Statement) -> Ruling | None:
         if part.kind == "abstention":
@@ -87,7 +87,9 @@ class Checking:
 
 def statements_in(example: Example, response: str, language: str = "en") -> list[tuple[Part, Statement]]:
     question = normalised(example.context[-1]) if example.context else ""
-    passages = tuple(each._replace(text=without_citations(normalised(each.text))) for each in example.cited_passages)
+    passages = tuple(
+        passage._replace(text=without_citations(normalised(passage.text))) for passage in example.cited_passages
+    )
     return [(part, Statement(part.statement, passages, question)) for part in _parts(response, question, language)]
 
 
@@ -96,13 +98,13 @@ _parts = functools.lru_cache(maxsize=_SPLITS_REMEMBERED)(parts_of)
 
 def _as_personal(statement: Statement) -> Ruling:
     """The knowledge may itself speak in the first person, as a review does."""
-    said, known = words(statement.text), {each.id: words(each.text) for each in statement.passages}
-    for identifier, own in known.items():
-        if len(said) > 3 and f" {' '.join(said)} " in f" {' '.join(own)} ":
+    said, known = words(statement.text), {passage.id: words(passage.text) for passage in statement.passages}
+    for identifier, passage_words in known.items():
+        if len(said) > 3 and f" {' '.join(said)} " in f" {' '.join(passage_words)} ":
             evidence = [Evidence(identifier, statement.text)]
             return statement.ruled("supported", 1, evidence, "The knowledge has these very words.")
     # One that mostly retells the knowledge is nearer to being supported than one that does not.
-    retold = fmean(any(word in own for own in known.values()) for word in said)
+    retold = fmean(any(word in known_words for known_words in known.values()) for word in said)
     support = _MOST_FOR_A_PERSONAL_CLAIM * retold**2
     return statement.ruled("personal", support, explanation="It is the speaker's own opinion or experience.")
 
@@ -122,7 +124,7 @@ def _reply(
 def _claim(response: str, ruled: Sequence[tuple[Part, Ruling]]) -> Claim:
     """A run-on sentence is as good as its weakest part, so that no amount of truth in it hides a false ending."""
     start, end = ruled[0][0].start, ruled[-1][0].end
-    part, ruling = min(ruled, key=lambda each: (each[1].verdict != "unchecked", each[1].support))
+    part, ruling = min(ruled, key=lambda pair: (pair[1].verdict != "unchecked", pair[1].support))
     explanation = f"Its weakest part: {part.statement} {ruling.explanation}" if len(ruled) > 1 else ruling.explanation
     return Claim(start, end, response[start:end], ruling.verdict, ruling.support, ruling.evidence, explanation)
 

@@ -45,9 +45,9 @@ def _mention(statement: str, keys: Sequence[str]) -> tuple[int, int] | None:
     key = words(in_words(keys[-1]))
     found = list(regex.finditer(r"\w+(?:-\w+)?", statement))
     stems = [stem(word.group().lower().replace("-", "")) for word in found]
-    for place, own in enumerate(stems if key else ()):
-        is_pair = own == stem("".join(key[-2:])) or stems[place : place + 2] == [*map(stem, key[-2:])]
-        is_plural_head = own == stem(key[-1]) and key[-1].endswith("s")
+    for place, word_stem in enumerate(stems if key else ()):
+        is_pair = word_stem == stem("".join(key[-2:])) or stems[place : place + 2] == [*map(stem, key[-2:])]
+        is_plural_head = word_stem == stem(key[-1]) and key[-1].endswith("s")
         if (is_pair or is_plural_head) and _is_meant(found[place].group(), keys, stems):
             return found[place].span()
     return None

@@ -22,7 +22,7 @@ _YES_NO_QUESTION = regex.compile(
 )
 
 
-class _Word(NamedTuple):
+class _TaggedWord(NamedTuple):
     start: int
     end: int
     tag: str
@@ -31,7 +31,7 @@ class _Word(NamedTuple):
 def clause_spans(sentence: str) -> list[Span]:
     """Where a sentence joins whole clauses, each by itself. A clause that is too long to check is cut at a gap."""
     spans, start = [], 0
-    words = [_Word(*word) for word in tagged_words(sentence)]
+    words = _tagged(sentence)
     for joint in _JOINT.finditer(sentence):
         left = [word for word in words if start <= word.start < joint.start()]
         right = [word for word in words if word.start >= joint.end()][:8]
@@ -63,7 +63,7 @@ def with_pronoun_resolved(statement: str, previous: str) -> str:
     pronoun = regex.match(r"\w*", statement).group()  # type: ignore[union-attr]
     if pronoun.lower() not in _PRONOUNS or _EMPTY_IT.match(statement):
         return statement
-    words = [_Word(*word) for word in tagged_words(previous)][:8]
+    words = _tagged(previous)[:8]
     count = _subject_end(words)
     if not count or not words[count - 1].tag.startswith("NN"):
         return statement
@@ -78,7 +78,7 @@ def answered(question: str, is_yes: bool) -> str | None:
     if asked is None:
         return None
     verb, rest = asked[1].lower(), regex.sub(r"(?i)\byour\b", "our", asked[2])
-    words = [_Word(*word) for word in tagged_words(rest)]
+    words = _tagged(rest)
     last = next(
         (n for n, word in enumerate(words) if word.tag.startswith(("NN", "PRP", "EX")) and word.tag != "PRP$"), 0
     )
@@ -92,14 +92,18 @@ def answered(question: str, is_yes: bool) -> str | None:
 
 
 def has_a_finite_verb(text: str) -> bool:
-    return any(tag in _FINITE for *_, tag in tagged_words(text))
+    return _has_a_verb(_tagged(text))
 
 
-def _has_a_verb(words: list[_Word]) -> bool:
+def _tagged(text: str) -> list[_TaggedWord]:
+    return [_TaggedWord(*word) for word in tagged_words(text)]
+
+
+def _has_a_verb(words: list[_TaggedWord]) -> bool:
     return any(word.tag in _FINITE for word in words)
 
 
-def _subject_end(words: list[_Word]) -> int:
+def _subject_end(words: list[_TaggedWord]) -> int:
     """The number of words in the noun phrase before a finite verb, or 0 if these words do not start so."""
     for count, word in enumerate(words):
         has_a_head = count and words[count - 1].tag.startswith(("NN", "PRP", "EX"))

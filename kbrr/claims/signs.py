@@ -65,7 +65,7 @@ class Signs:
 
     def explanation(self) -> str:
         """Why it may not be supported, or nothing if only a model could tell."""
-        lacking = [self.statement.text[each.start : each.end] for each in self.new_figures]
+        lacking = [self.statement.text[figure.start : figure.end] for figure in self.new_figures]
         lacking += [term.text for term in self.new_terms]
         reasons = [f"The record says {piece.text!r}." for piece in self.conflicts[:2]]
         return " ".join([*reasons, f"The knowledge lacks {first_few(lacking)}."] if lacking else reasons)
@@ -85,7 +85,7 @@ def signs_of(statement: Statement, language: str = "en") -> Signs:
         terms=terms,
         new_terms=new_terms,
         invented_terms=[term for term in new_terms if not term.forms & asked],
-        new_figures=[each for each in quantities_in(text) if is_english and _is_new(each, statement, index)],
+        new_figures=[figure for figure in quantities_in(text) if is_english and _is_new(figure, statement, index)],
         conflicts=list(fields.conflicts(text, index.pieces)) if is_english else [],
     )
 

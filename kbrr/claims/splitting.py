@@ -130,7 +130,8 @@ def _presupposed(sentence: str, span: Span) -> Iterator[Part]:
         if is_a_thing or _has_a_figure(sentence[start:end]):
             more = phrases.MORE_ABOUT_IT.match(sentence, end, span[1])
             thing = sentence[start : more.end() if more else end]
-            verb = "are" if regex.search(r"[^su]s$", head) else "is an" if thing[0] in "aeiou" else "is a"
+            article = "an" if thing[0] in "aeiou" else "a"
+            verb = "are" if regex.search(r"[^su]s$", head) else f"is {article}"
             yield _part((start, start + len(thing)), f"There {verb} {thing}")
 
 

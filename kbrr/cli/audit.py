@@ -1,7 +1,5 @@
 """`kbrr audit`."""
 
-import contextlib
-import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -48,7 +46,7 @@ def audit(
     if task and source and not cheats:
         raise InputError("--task is for --cheats", "Score the file with --task, and audit its run folder.")
     intake = IntakeOptions(fields=parse_choices(field or ()), language=language)
-    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
+    with options.prints_to_stderr():
         if guide:
             result = guiding.guide(metrics, limit)
             document_of, rows_of = guide_tables.guide_document, guide_tables.guide_rows

@@ -1,7 +1,5 @@
 """`kbrr bench`."""
 
-import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -49,7 +47,7 @@ def run(
     from kbrr.api import running
 
     output = options.Output(form, as_json, "details" if details else "scores", per_example, with_texts, caption, label)
-    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
+    with options.prints_to_stderr():
         report = running.run(
             task,
             system or (),
@@ -99,7 +97,7 @@ def tune(
     """Choose each system's strength on the validation split, and report only that on the test split."""
     from kbrr.api import tuning
 
-    with contextlib.redirect_stdout(sys.stderr):
+    with options.prints_to_stderr():
         report = tuning.tune(
             task,
             system or (),

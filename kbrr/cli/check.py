@@ -1,6 +1,5 @@
 """`kbrr check`."""
 
-import contextlib
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,10 +12,10 @@ from kbrr.errors import KbrrError
 
 def check(
     paths: Annotated[list[Path], Argument(help="Files, run folders, or a rated set such as ragtruth-qa.")],
-    task: Annotated[str | None, Option(help="Join the responses to this task's examples, by id.")] = None,
+    task: options.JoinedTask = None,
     split: options.Split = None,
     limit: options.Limit = None,
-    examples: Annotated[Path | None, Option(help="Join the responses to the examples in this file.")] = None,
+    examples: options.JoinedExamples = None,
     system: options.OnlySystems = None,
     checker: Annotated[
         str, Option(help="default, judge:model=NAME, an NLI model, a plugin, or a TOML file with settings.")
@@ -37,7 +36,7 @@ def check(
     from kbrr.data.reading.columns import parse_choices
     from kbrr.progress import note
 
-    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
+    with options.prints_to_stderr():
         report = checking.check(
             paths,
             task=task,
@@ -56,7 +55,7 @@ def check(
         sys.stdout.write(report.to_json())
     else:
         report.show(show)
-    if unchecked := sum(own["unchecked"] for own in report.systems.values()):
+    if unchecked := sum(figures["unchecked"] for figures in report.systems.values()):
         note(f"Responses with a claim that could not be checked: {unchecked:,}. Repeat the command to ask again.")
     if fail_under is not None and (failing := report.under(fail_under)):
         figures = ", ".join(f"{name} {value:.1f}" for name, value in failing.items())

@@ -63,14 +63,18 @@ def verify(
     from kbrr.progress import printable
 
     verdicts = verifying.verify(root, paths or (), None if metrics is None else split_names(metrics))
-    for each in verdicts:
+    for verdict in verdicts:
         outcome = (
-            f"FAILED: {'; '.join(each.problems)}"
-            if each.problems
-            else f"verified {', '.join(each.verified) or 'hashes only'}"
+            f"FAILED: {'; '.join(verdict.problems)}"
+            if verdict.problems
+            else f"verified {', '.join(verdict.verified) or 'hashes only'}"
         )
-        print(printable(f"{each.entry}: {outcome}" + (f" (skipped {', '.join(each.skipped)})" if each.skipped else "")))
-    if failed := [each.entry for each in verdicts if each.problems]:
+        print(
+            printable(
+                f"{verdict.entry}: {outcome}" + (f" (skipped {', '.join(verdict.skipped)})" if verdict.skipped else "")
+            )
+        )
+    if failed := [checked.entry for checked in verdicts if checked.problems]:
         raise KbrrError(
             f"{len(failed)} of {len(verdicts)} entries failed verification: {', '.join(failed[:5])}",
             "Restore them, or add them again from their runs.",

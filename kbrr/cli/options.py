@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -47,6 +48,8 @@ Device = Annotated[
 Root = Annotated[Path, Option(help="The leaderboard's folder.")]
 DEFAULT_ROOT = Path("leaderboard")
 Task = Annotated[str, Argument(help="A task's name, or a spec file.")]
+JoinedTask = Annotated[str | None, Option("--task", help="Join the responses to this task's examples, by id.")]
+JoinedExamples = Annotated[Path | None, Option("--examples", help="Join the responses to the examples in this file.")]
 Base = Annotated[str | None, Option(help="Start from this model instead of the recipe's.")]
 Epochs = Annotated[float | None, Option(help="Replace the recipe's number of epochs.")]
 TrainingLimit = Annotated[int | None, Option(min=1, help="Train on a fixed sample of this size.")]
@@ -116,6 +119,11 @@ class Output:
             sys.stdout.write(report.to_latex(self.depth, self.caption, self.label))
         else:
             report.show(self.depth)
+
+
+def prints_to_stderr() -> AbstractContextManager[object]:
+    """What a plugin prints is not a result."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_result(

@@ -1,7 +1,5 @@
 """`kbrr power`."""
 
-import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +23,6 @@ def power(
     from kbrr.api import planning
     from kbrr.report.plan_tables import plan_document
 
-    with contextlib.redirect_stdout(sys.stderr):
+    with options.prints_to_stderr():
         plan = planning.power(*runs, metric=metric, delta=delta, baseline=baseline, systems=system or ())
     options.print_result(plan, plan_document, as_json)

@@ -47,7 +47,7 @@ def new(
     chosen = {"examples": examples, "overlap": overlap, "checks": checks, "seed": seed}
     design = validated(Design, {"raters": [name.strip() for name in names], **chosen}, "The study")
     run = read_run(run_dir)
-    run = merge([run], system or [name for name, each in run.systems.items() if not each.record.reference])
+    run = merge([run], system or [name for name, candidate in run.systems.items() if not candidate.record.reference])
     study = make_study(run, load_questionnaire(questions), design)
     paths = write_handouts(study, out or Path(study.id))
     write_study(run_dir, study)

@@ -1,7 +1,5 @@
 """`kbrr score` and `kbrr compare`."""
 
-import contextlib
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,10 +15,10 @@ if TYPE_CHECKING:
 
 def score(
     files: Annotated[list[Path], Argument(help="JSONL, JSON, CSV, TSV, xlsx, Parquet, text, or batch results.")],
-    task: Annotated[str | None, Option(help="Join the responses to this task's examples, by id.")] = None,
+    task: options.JoinedTask = None,
     split: options.Split = None,
     limit: options.Limit = None,
-    examples: Annotated[Path | None, Option(help="Join the responses to the examples in this file.")] = None,
+    examples: options.JoinedExamples = None,
     knowledge: Annotated[Path | None, Option(help="A text file with each example's knowledge on a line.")] = None,
     reference: Annotated[list[Path] | None, Option(help="The same for references. Repeat for more.")] = None,
     context: Annotated[Path | None, Option(help="The same for reviews or dialogues.")] = None,
@@ -56,7 +54,7 @@ def score(
     inputs = [path for path in (*files, examples, knowledge, *(reference or ()), context, group) if path]
     if per_example and per_example.resolve() in [path.resolve() for path in inputs]:
         raise InputError(f"--per-example would overwrite the input {per_example}", "Name another file.")
-    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
+    with options.prints_to_stderr():
         report = scoring.score(
             files,
             task=task,
@@ -116,7 +114,7 @@ def compare(
     output = options.Output(form, as_json, depth, per_example, with_texts, caption, label)
     if axes and tradeoff is None:
         raise InputError("--axes is for the plot of --tradeoff", "Name its file.")
-    with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints is not a result.
+    with options.prints_to_stderr():
         report = scoring.compare(
             *runs, baseline=baseline, metrics=metrics, systems=system or (), by=by or (), chance=chance, largest=largest
         )

@@ -8,13 +8,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kbrr.cli import options
+from kbrr.errors import quantity
 
 
 def tag(
     paths: Annotated[
         list[Path] | None, Argument(help="Files or run folders. With none, the task's gold responses.")
     ] = None,
-    task: Annotated[str | None, Option(help="Join the responses to this task's examples, by id.")] = None,
+    task: options.JoinedTask = None,
     split: options.Split = None,
     limit: options.Limit = None,
     system: options.OnlySystems = None,
@@ -52,4 +53,6 @@ def tag(
     counts = Counter(entity.label for *_, entities in results for entity in entities)
     shares = ", ".join(f"{label} {100 * counts[label] / max(1, counts.total()):.1f}%" for label in LABELS)
     without = sum(not entities for *_, entities in results)
-    note(f"{counts.total():,} entities in {len(results):,} responses: {shares}. Responses with none: {without:,}.")
+    note(f"Entities in {quantity(len(results), 'response')}: {counts.total():,}, of which {shares}.")
+    if without:
+        note(f"Responses with none: {without:,}.")

@@ -23,17 +23,17 @@ _BUNDLES = {"topical-chat-open": ["topical-chat", "begin"], "wordnet": ["nltk_da
 
 
 @dataclass(frozen=True)
-class Source:
+class PinnedFile:
     address: str
     sha256: str | None
 
 
 @functools.cache
-def sources() -> dict[str, Source]:
+def sources() -> dict[str, PinnedFile]:
     """Every file that kbrr can download, by its path in the data folder."""
     datasets = tomllib.loads(Path(__file__).with_name("sources.toml").read_text(encoding="utf-8"))
     return {
-        f"{name}/{path}": Source(
+        f"{name}/{path}": PinnedFile(
             f"{dataset['repository']}/{dataset['commit']}/{dataset.get('folder', '')}{path}", sha256 or None
         )
         for name, dataset in datasets.items()
@@ -80,7 +80,9 @@ def fetch(name: str) -> Path:
 
 def published_address(sha256: str | None) -> str | None:
     """The address of the pinned file that has this content, if there is one."""
-    return next((f"{_GITHUB}/{each.address}" for each in sources().values() if sha256 and each.sha256 == sha256), None)
+    return next(
+        (f"{_GITHUB}/{source.address}" for source in sources().values() if sha256 and source.sha256 == sha256), None
+    )
 
 
 def fetch_published(address: str, sha256: str) -> Path:
@@ -89,8 +91,8 @@ def fetch_published(address: str, sha256: str) -> Path:
         raise InputError(
             f"{address} is not pinned", f"Give {_GITHUB}/OWNER/REPOSITORY/COMMIT/PATH, with a full commit."
         )
-    source = Source(address.removeprefix(f"{_GITHUB}/"), sha256)
-    if known := next((name for name, each in sources().items() if each == source), None):
+    source = PinnedFile(address.removeprefix(f"{_GITHUB}/"), sha256)
+    if known := next((name for name, listed in sources().items() if listed == source), None):
         return fetch(known)
     name = f"published/{fingerprint([address, sha256])}/{address.rpartition('/')[2]}"
     return data_home() / name if is_present(name) else _download(name, source)
@@ -106,7 +108,7 @@ def _fetch_archive(name: str) -> Path:
     return folder
 
 
-def _download(name: str, source: Source) -> Path:
+def _download(name: str, source: PinnedFile) -> Path:
     import pooch
 
     path = data_home() / name

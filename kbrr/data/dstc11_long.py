@@ -17,8 +17,10 @@ def load(split: str) -> list[Example]:
     hotels = read_entities()["hotel"]
     order = sorted(hotels, key=lambda hotel: shuffle_key(f"hotel-{hotel}"))
     held_out = _TEST_HOTELS + _VALID_HOTELS
-    own = {"test": order[:_TEST_HOTELS], "valid": order[_TEST_HOTELS:held_out], "train": order[held_out:]}[split]
-    knowledge = {("hotel", int(hotel)): _sections(hotels[hotel]) for hotel in own}
+    split_hotels = {"test": order[:_TEST_HOTELS], "valid": order[_TEST_HOTELS:held_out], "train": order[held_out:]}[
+        split
+    ]
+    knowledge = {("hotel", int(hotel)): _sections(hotels[hotel]) for hotel in split_hotels}
     labels, logs = (json.loads(require(f"dstc11/data/val/{name}.json").read_bytes()) for name in ("labels", "logs"))
     examples = []
     for place, (label, log) in enumerate(zip(labels, logs, strict=True)):
@@ -30,7 +32,7 @@ def load(split: str) -> list[Example]:
                     group=f"hotel-{cited[0][1]}",
                     context=(log[-1]["text"],),
                     knowledge={
-                        kind + f" {number}" * (number > 1): text
+                        kind if number == 1 else f"{kind} {number}": text
                         for number, hotel in enumerate(cited, 1)
                         for kind, text in knowledge[hotel].items()
                     },

@@ -26,7 +26,7 @@ def audited(corpus: str) -> list[Audited]:
     """Rows with no label are left out."""
     found = []
     for name in (name for name in sources() if name.startswith("faithdial/")):
-        own_corpus = next(each for each in CORPORA[1:] if re.search(rf"[/_]{each}\w*\.csv", name))
+        own_corpus = next(corpus for corpus in CORPORA[1:] if re.search(rf"[/_]{corpus}\w*\.csv", name))
         if corpus not in ("all", own_corpus):
             continue
         system = name.split("/")[-2].lower()

@@ -30,7 +30,7 @@ def _example(dialogue: Mapping[str, Any], place: int) -> Example:
     turns = dialogue["dialog"]
     pieces = [piece for piece in turns[place]["checked_knowledge"] if piece["type"] != _NO_KNOWLEDGE]
     fields: dict[str, Any] = {
-        "knowledge_type": list(dict.fromkeys(_TYPES[each["type"]] for each in pieces)) or ["none"]
+        "knowledge_type": list(dict.fromkeys(_TYPES[piece["type"]] for piece in pieces)) or ["none"]
     }
     if (enjoyment := dialogue["questionnaire"]["seeker"]["Q2"]) > 0:
         fields["enjoyment"] = enjoyment

@@ -49,13 +49,17 @@ def read_knowledge(row: Row, value: Any, as_record: bool) -> Knowledge:
         return Knowledge({"knowledge": " ".join(map(full_text, passages))}, passages)
     if as_record:
         fields = {str(key): list(_fields(row, inner, (str(key),))) for key, inner in value.items()}
-        sections = {key: "\n".join(field.text for field in own) for key, own in fields.items()}
-        return Knowledge(sections, tuple(field for own in fields.values() for field in own))
+        sections = {key: "\n".join(field.text for field in section_fields) for key, section_fields in fields.items()}
+        return Knowledge(sections, tuple(field for section_fields in fields.values() for field in section_fields))
     parts = {str(name): list(_passages(row, structured(row, inner))) for name, inner in value.items()}
-    sections = {name: " ".join(map(full_text, own)) for name, own in parts.items()}
-    if all(len(own) <= 1 for own in parts.values()):
+    sections = {name: " ".join(map(full_text, passages)) for name, passages in parts.items()}
+    if all(len(passages) <= 1 for passages in parts.values()):
         return Knowledge(sections)
-    named = (each._replace(id=f"{name}.{each.id}") for name, own in parts.items() for each in _numbered(own))
+    named = (
+        passage._replace(id=f"{name}.{passage.id}")
+        for name, passages in parts.items()
+        for passage in _numbered(passages)
+    )
     return Knowledge(sections, tuple(named))
 
 
@@ -138,7 +142,7 @@ def _passages_of_object(row: Row, value: Mapping[Any, Any]) -> Iterator[Passage]
     if isinstance(text, list | tuple) and not isinstance(title, str):
         # `datasets` turns a list of objects into an object of lists.
         titles = title if isinstance(title, list | tuple) and len(title) == len(text) else [None] * len(text)
-        yield from (Passage("", _text(row, name), _joined(row, own)) for name, own in zip(titles, text, strict=True))
+        yield from (Passage("", _text(row, name), _joined(row, body)) for name, body in zip(titles, text, strict=True))
         return
     identifier = next((named[name] for name in _ID_KEYS if isinstance(named.get(name), str | int)), None)
     passage = Passage(row.identifier(identifier, "id"), _text(row, title), _joined(row, text))

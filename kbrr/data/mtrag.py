@@ -40,18 +40,18 @@ def evaluated() -> list[Evaluated]:
     documents = {document["document_id"]: document for document in content["documents"]}
     examples = {
         task["task_id"]: _example(
-            task, [documents[each["document_id"]] for each in task["contexts"]], task["Answerability"]
+            task, [documents[context["document_id"]] for context in task["contexts"]], task["Answerability"]
         )
         for task in content["tasks"]
     }
     found = []
-    for each in content["evaluations"]:
-        example, notes = examples[each["task_id"]], each["annotations"]
+    for evaluation in content["evaluations"]:
+        example, notes = examples[evaluation["task_id"]], evaluation["annotations"]
         stored = {name: notes[name]["composite"]["value"] for name in _STORED_SCORES if name in notes}
-        references = () if each["model_id"] == _GOLD_SYSTEM else example.references
+        references = () if evaluation["model_id"] == _GOLD_SYSTEM else example.references
         example = replace(example, references=references, fields={**example.fields, **stored})
         ratings = {scale: [float(rater["value"]) for rater in notes[scale].values()] for scale in SCALES}
-        found.append(Evaluated(example, each["model_id"], each["model_response"], ratings))
+        found.append(Evaluated(example, evaluation["model_id"], evaluation["model_response"], ratings))
     return found
 
 

@@ -23,7 +23,7 @@ _RECORD_TASK = "Write an objective overview of this business."
 
 
 @dataclass(frozen=True)
-class Labelled:
+class MarkedAnswer:
     example: Example
     system: str
     response: str
@@ -40,11 +40,13 @@ def load(split: str, kind: Kind = "qa") -> list[Example]:
     return [_example(row, kind) for row in _rows(kind, split)]
 
 
-def labelled(kind: Kind, split: str) -> list[Labelled]:
+def labelled(kind: Kind, split: str) -> list[MarkedAnswer]:
     return [
-        Labelled(example, each["model"], each["response"], [(span["start"], span["end"]) for span in each["labels"]])
+        MarkedAnswer(
+            example, answer["model"], answer["response"], [(span["start"], span["end"]) for span in answer["labels"]]
+        )
         for row, example in zip(_rows(kind, split), load(split, kind), strict=True)
-        for each in row["responses"]
+        for answer in row["responses"]
     ]
 
 
@@ -59,8 +61,8 @@ def answers_in(file: str) -> dict[str, dict[str, Answer]]:
         rows = csv.DictReader(io.StringIO(require(file).read_bytes().decode(), newline=""))
         return {file.split("/")[-2]: {row["source_id"]: Answer(row["qa_response"], None) for row in rows}}
     answers: dict[str, dict[str, Answer]] = {}
-    for each in labelled("qa", "all"):
-        answers.setdefault(each.system, {})[each.example.id] = Answer(each.response, not each.spans)
+    for answer in labelled("qa", "all"):
+        answers.setdefault(answer.system, {})[answer.example.id] = Answer(answer.response, not answer.spans)
     return answers
 
 

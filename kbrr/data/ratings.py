@@ -33,17 +33,17 @@ def public_ratings(name: str, split: str | None) -> list[Rated]:
 
 def on_aspects(rated: Sequence[Rated], aspects: Sequence[str]) -> list[Rated]:
     """With only these ratings, or all. Every response gets an example id of its own."""
-    known = list(dict.fromkeys(aspect for each in rated for aspect in each.ratings))
+    known = list(dict.fromkeys(aspect for reply in rated for aspect in reply.ratings))
     for aspect in aspects:
         if aspect not in known:
             raise unknown_name("rating", aspect, known)
     return [
         replace(
-            each,
-            example=replace(each.example, id=str(number)),
-            ratings={key: own for key, own in each.ratings.items() if key in (aspects or known)},
+            reply,
+            example=replace(reply.example, id=str(number)),
+            ratings={key: values for key, values in reply.ratings.items() if key in (aspects or known)},
         )
-        for number, each in enumerate(rated)
+        for number, reply in enumerate(rated)
     ]
 
 
@@ -77,10 +77,10 @@ def _dstc11(split: str) -> list[Rated]:
     for name in (name for name in sources() if name.endswith(".human_eval.json")):
         ratings, answers = (json.loads(require(path).read_bytes()) for path in (name, name.replace(".human_eval", "")))
         system = name.removeprefix("dstc11/results/").removesuffix(".human_eval.json")
-        places = [(each, int(each.id)) for each in examples]
+        places = [(example, int(example.id)) for example in examples]
         rated += [
-            Rated(each, answers[at]["response"], system, ratings[at])
-            for each, at in places
+            Rated(example, answers[at]["response"], system, ratings[at])
+            for example, at in places
             if ratings[at] and answers[at]["target"]
         ]
     return rated
@@ -107,22 +107,27 @@ def _of_the_gold(example: Example, ratings: Mapping[str, Sequence[float]]) -> Ra
 
 def _ragtruth(kind: ragtruth.Kind, split: str) -> list[Rated]:
     found = ragtruth.labelled(kind, split)
-    return [Rated(each.example, each.response, each.system, {"supported": [float(not each.spans)]}) for each in found]
+    return [
+        Rated(answer.example, answer.response, answer.system, {"supported": [float(not answer.spans)]})
+        for answer in found
+    ]
 
 
 def _mtrag(split: str) -> list[Rated]:
-    return [Rated(each.example, each.response, each.system, each.ratings) for each in mtrag.evaluated()]
+    return [Rated(reply.example, reply.response, reply.system, reply.ratings) for reply in mtrag.evaluated()]
 
 
 def _faithdial(corpus: str) -> list[Rated]:
     rated = []
-    for each in faithdial.audited(corpus):
+    for reply in faithdial.audited(corpus):
         is_true = {
-            "attributable": "entailment" in each.labels and "hallucination" not in each.labels,
-            "specific": "generic" not in each.labels,
-            "cooperative": "uncooperative" not in each.labels,
+            "attributable": "entailment" in reply.labels and "hallucination" not in reply.labels,
+            "specific": "generic" not in reply.labels,
+            "cooperative": "uncooperative" not in reply.labels,
         }
-        rated.append(Rated(each.example, each.response, each.system, {name: [float(x)] for name, x in is_true.items()}))
+        rated.append(
+            Rated(reply.example, reply.response, reply.system, {name: [float(x)] for name, x in is_true.items()})
+        )
     return rated
 
 

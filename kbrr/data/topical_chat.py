@@ -130,10 +130,16 @@ def _closest_sentences(
     background: Sequence[str] = (),
 ) -> list[Example]:
     """Give each turn the candidate nearest to it by TF-IDF cosine. `background` only informs the IDF."""
-    own = {reader: own_sentences(*reader) for reader in dict.fromkeys(turn.reader for turn in turns)}
-    texts = list(dict.fromkeys([*shared, *background, *(text for each in own.values() for text in each)]))
+    sentences_of = {reader: own_sentences(*reader) for reader in dict.fromkeys(turn.reader for turn in turns)}
+    texts = list(
+        dict.fromkeys(
+            [*shared, *background, *(text for reader_sentences in sentences_of.values() for text in reader_sentences)]
+        )
+    )
     row_of = {text: row for row, text in enumerate(texts)}
-    own_rows = {reader: [row_of[text] for text in each] for reader, each in own.items()}
+    own_rows = {
+        reader: [row_of[text] for text in reader_sentences] for reader, reader_sentences in sentences_of.items()
+    }
     messages = [turn.content["message"] for turn in turns]
     # Choosing takes longer than all the rest of repeating a finished run.
     inputs = [_CHOICE_VERSION, texts, len(shared), messages, [own_rows[turn.reader] for turn in turns]]
@@ -155,9 +161,9 @@ def _nearest(
     vectors = vectorizer.fit_transform(texts).T.tocsr()
     for start in range(0, len(messages), 1000):
         similarities = (vectorizer.transform(messages[start : start + 1000]) @ vectors).toarray()
-        for row, own in zip(similarities, candidates, strict=False):
+        for row, columns in zip(similarities, candidates, strict=False):
             # Rounding lets the first of equal candidates win on every machine.
-            best = int(own[row[own].round(9).argmax()])
+            best = int(columns[row[columns].round(9).argmax()])
             yield best, float(row[best])
 
 
@@ -166,15 +172,20 @@ def _require_whole(reading_sets: Mapping[str, Any], conversations: set[str], pat
     remedy = "Run the build to its end, with Reddit credentials, and copy its file there."
     if absent := sorted(conversations - reading_sets.keys()):
         raise InputError(f"{path} lacks {quantity(len(absent), 'conversation')}: {first_few(absent)}", remedy)
-    own = [reading_sets[key] for key in conversations]
-    sections = [section for each in own for agent in ("agent_1", "agent_2") for section in each[agent].values()]
+    used = [reading_sets[key] for key in conversations]
+    sections = [
+        section for reading_set in used for agent in ("agent_1", "agent_2") for section in reading_set[agent].values()
+    ]
     facts = [[fact for fact in section["fun_facts"] if _is_text(fact)] for section in sections]
     if not all(isinstance(_lead(section), str) for section in sections):
         raise InputError(f"{path} is not built: it has ids where the texts should be", remedy)
     lacking = {
         "Wikipedia leads": (sum(not _lead(section) for section in sections), len(sections)),
         "lists of fun facts": (facts.count([]), len(sections)),
-        "articles": (sum(not each.get("article", {}).keys() & set(_ARTICLE_SECTIONS) for each in own), len(own)),
+        "articles": (
+            sum(not reading_set.get("article", {}).keys() & set(_ARTICLE_SECTIONS) for reading_set in used),
+            len(used),
+        ),
     }
     if lacking["lists of fun facts"][0] == len(sections):
         raise InputError(f"{path} has no fun facts", remedy)

@@ -89,8 +89,8 @@ def from_entries(sources: Sequence[NamedSource]) -> Gathered:
         _require_rows_in_step(by_id)
     gathered = _gathered(by_id)
     shared = {example.id: example for example in gathered.examples}
-    own = {key: _as_the_row_has_it(shared[str(entry.id)], parts[key]) for key, entry in described.items()}
-    return replace(gathered, own={key: example for key, example in own.items() if example})
+    as_given = {key: _as_the_row_has_it(shared[str(entry.id)], parts[key]) for key, entry in described.items()}
+    return replace(gathered, own={key: example for key, example in as_given.items() if example})
 
 
 def _gathered(by_id: Mapping[str, Sequence[Parts]]) -> Gathered:
@@ -131,12 +131,12 @@ def _shared(rows: Sequence[Parts]) -> dict[str, Any]:
 
 def _as_the_row_has_it(example: Example, parts: Parts) -> Example | None:
     """None where that is the shared example."""
-    own = example
+    adapted = example
     if parts.knowledge and list(parts.knowledge.sections.values()) != list(example.knowledge.values()):
-        own = replace(own, knowledge=parts.knowledge.sections, passages=parts.knowledge.passages)
+        adapted = replace(adapted, knowledge=parts.knowledge.sections, passages=parts.knowledge.passages)
     if parts.fields.keys() != example.fields.keys() and (parts.knowledge or parts.fields):
-        own = replace(own, fields=parts.fields)
-    return None if own is example else own
+        adapted = replace(adapted, fields=parts.fields)
+    return None if adapted is example else adapted
 
 
 def _groups(by_id: Mapping[str, Sequence[Parts]]) -> dict[str, str]:

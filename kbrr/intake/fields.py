@@ -61,7 +61,9 @@ class NamedSource:
 def naming_for(options: IntakeOptions, with_examples: bool) -> Naming:
     fields = (*RESPONSE_FIELDS, *EXAMPLE_FIELDS) if with_examples else RESPONSE_FIELDS
     is_for_the_examples_file = EXAMPLE_FIELDS if options.examples else ()
-    return Naming(fields, {name: own for name, own in options.fields.items() if name not in is_for_the_examples_file})
+    return Naming(
+        fields, {name: columns for name, columns in options.fields.items() if name not in is_for_the_examples_file}
+    )
 
 
 def named(source: Source, options: IntakeOptions, with_examples: bool, among_others: bool = False) -> NamedSource:
@@ -151,7 +153,7 @@ def _numbered(entries: list[Entry]) -> list[Entry]:
     seen: Counter[tuple[str, int]] = Counter()
     numbered = []
     for _, group in itertools.groupby(entries, key=lambda entry: id(entry.described.row)):
-        own = list(group)
-        seen[own[0].system, own[0].seed] += 1
-        numbered += [replace(entry, id=str(seen[own[0].system, own[0].seed])) for entry in own]
+        members = list(group)
+        seen[members[0].system, members[0].seed] += 1
+        numbered += [replace(entry, id=str(seen[members[0].system, members[0].seed])) for entry in members]
     return numbered

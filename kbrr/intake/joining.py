@@ -43,10 +43,10 @@ def placed(
             kept = filled if len(filled) == len(examples) else places[: len(examples)]
             ids = {str(place): example.id for place, example in zip(kept, examples, strict=True)}
             return replace(
-                source, entries=[replace(each, id=ids[each.id]) for each in source.entries if each.id in ids]
+                source, entries=[replace(entry, id=ids[entry.id]) for entry in source.entries if entry.id in ids]
             )
     raise InputError(
-        f"{label} has {quantity(len(places), 'response')} for {len(sample):,} examples",
+        f"{label} has {quantity(len(places), 'response')} for {quantity(len(sample), 'example')}",
         "Give one per example, in order, or use a format with ids.",
     )
 
@@ -55,7 +55,7 @@ def join(
     sources: Iterable[NamedSource],
     sample: Sequence[Example],
     everything: Sequence[Example],
-    own: Mapping[int, Example],
+    own_examples: Mapping[int, Example],
     ignore_unknown: bool,
     tell: Callable[[str], None],
 ) -> dict[str, list[Response]]:
@@ -84,7 +84,9 @@ def join(
         if not any(entry.id in wanted for entry in entries):
             raise InputError(f"{label} answers none of the examples", "Check the task, split and limit.")
         _add(systems, [entry for entry in entries if entry.id in wanted])
-    return {name: [_response(entry, wanted, own) for entry in found.values()] for name, found in systems.items()}
+    return {
+        name: [_response(entry, wanted, own_examples) for entry in found.values()] for name, found in systems.items()
+    }
 
 
 def _with_example_ids(entries: list[Entry], examples: Sequence[Example]) -> list[Entry]:
@@ -97,10 +99,10 @@ def _with_example_ids(entries: list[Entry], examples: Sequence[Example]) -> list
 def _add(systems: dict[str, dict[tuple[str, int], Entry]], entries: Iterable[Entry]) -> None:
     repeated = []
     for entry in entries:
-        own = systems[entry.system]
-        earlier = own.setdefault((str(entry.id), entry.seed), entry)
+        responses_by_key = systems[entry.system]
+        earlier = responses_by_key.setdefault((str(entry.id), entry.seed), entry)
         if earlier.reply.status == "failed":  # A retry may follow a failure.
-            own[str(entry.id), entry.seed] = entry
+            responses_by_key[str(entry.id), entry.seed] = entry
         elif earlier is not entry and entry.reply.status != "failed":
             repeated.append((entry, earlier))
     if repeated:
@@ -111,7 +113,11 @@ def _add(systems: dict[str, dict[tuple[str, int], Entry]], entries: Iterable[Ent
         )
 
 
-def _response(entry: Entry, examples: Mapping[str, Example], own: Mapping[int, Example]) -> Response:
+def _response(entry: Entry, examples: Mapping[str, Example], own_examples: Mapping[int, Example]) -> Response:
     request = Request(examples[str(entry.id)], entry.system, entry.seed)
     response = request.answer(entry.reply.text, entry.reply.status, **entry.reply.saved_details)
-    return replace(response, example=own[id(entry.described)]) if id(entry.described) in own else response
+    return (
+        replace(response, example=own_examples[id(entry.described)])
+        if id(entry.described) in own_examples
+        else response
+    )

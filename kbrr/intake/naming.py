@@ -85,14 +85,16 @@ class Naming:
             raise row.fault(f"expected an object, found {first_few([row.content])}", "Write one object per record.")
         values = row.content
         if self._reaches_inside or tuple(values) not in self._resolved:
-            values = flattened(values) if self._reaches_inside else {str(name): each for name, each in values.items()}
+            values = flattened(values) if self._reaches_inside else {str(name): value for name, value in values.items()}
         if (names := tuple(values)) not in self._resolved:
             self._resolved[names] = self._resolve(list(names), row)
-            taken = {column for own in self._resolved[names].values() for column in own}
+            taken = {column for field_columns in self._resolved[names].values() for column in field_columns}
             self._other_columns[names] = [name for name in row.content if str(name) not in taken]
             self._unused = {name: row.content[name] for name in self._other_columns[names]} | self._unused
         columns, others = self._resolved[names], {name: row.content[name] for name in self._other_columns[names]}
-        return {field: {column: values[column] for column in own} for field, own in columns.items()}, others
+        return {
+            field: {column: values[column] for column in field_columns} for field, field_columns in columns.items()
+        }, others
 
     def missing(self, field: str, row: Row) -> InputError:
         unmet = [name for name in self._chosen.get(field, ()) if name not in self._met]
@@ -109,9 +111,12 @@ class Naming:
         """Which column was taken for what, and which might have been."""
         taken: dict[str, dict[str, None]] = {}
         for columns in self._resolved.values():
-            for field, own in columns.items():
-                taken.setdefault(field, {}).update(dict.fromkeys(own))
-        parts = [field if list(own) == [field] else f"{field} from {first_few(own)}" for field, own in taken.items()]
+            for field, field_columns in columns.items():
+                taken.setdefault(field, {}).update(dict.fromkeys(field_columns))
+        parts = [
+            field if list(sources) == [field] else f"{field} from {first_few(sources)}"
+            for field, sources in taken.items()
+        ]
         if not parts:
             return ""
         line = f"read {', '.join(parts)}."
@@ -138,7 +143,7 @@ class Naming:
             matches = {name: _matching(name, columns) for name in names}
             self._met |= {name for name, found in matches.items() if found}
             resolved[field] = list(dict.fromkeys(column for found in matches.values() for column in found))
-        free = [column for column in columns if not any(column in own for own in resolved.values())]
+        free = [column for column in columns if not any(column in field_columns for field_columns in resolved.values())]
         if "knowledge" in self._fields and "knowledge" not in resolved and (passages := _context_as_knowledge(free)):
             resolved["knowledge"] = passages
             free.remove(passages[0])

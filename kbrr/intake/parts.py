@@ -31,31 +31,31 @@ class Parts:
 
 def parts_of(rows: Sequence[Described]) -> list[Parts]:
     """If the knowledge of any row is a record, every object is read as one, so that all are scored alike."""
-    marks = [_export_mark(each) for each in rows]
-    cells = [_knowledge_cell(each) for each in rows]
+    marks = [_export_mark(described) for described in rows]
+    cells = [_knowledge_cell(described) for described in rows]
     as_records = any(
-        isinstance(cell, dict) and mark is None and is_record(each.row, cell)
-        for each, cell, mark in zip(rows, cells, marks, strict=True)
+        isinstance(cell, dict) and mark is None and is_record(described.row, cell)
+        for described, cell, mark in zip(rows, cells, marks, strict=True)
     )
     known: dict[str, Knowledge] = {}  # Every system repeats the same long texts.
     parts = []
-    for each, cell, mark in zip(rows, cells, marks, strict=True):
+    for named, cell, mark in zip(rows, cells, marks, strict=True):
         knowledge = known.get(cell) if isinstance(cell, str) else None
-        if knowledge is None and "knowledge" in each.values:
-            knowledge = read_knowledge(each.row, cell, as_records and mark is None)
+        if knowledge is None and "knowledge" in named.values:
+            knowledge = read_knowledge(named.row, cell, as_records and mark is None)
             if isinstance(cell, str):
                 known[cell] = knowledge
         if knowledge and mark and mark.get("passages"):
-            knowledge = knowledge._replace(passages=_exported_passages(each.row, mark))
-        group = _only(each.values["group"]) if "group" in each.values else None
+            knowledge = knowledge._replace(passages=_exported_passages(named.row, mark))
+        group = _only(named.values["group"]) if "group" in named.values else None
         parts.append(
             Parts(
-                where=each.row.where,
+                where=named.row.where,
                 knowledge=knowledge,
-                reference=_texts(each, "reference"),
-                context=_without_repeated_last(_texts(each, "context")),
-                group=each.row.identifier(group, "group") or None,
-                fields=_fields(each.others),
+                reference=_texts(named, "reference"),
+                context=_without_repeated_last(_texts(named, "context")),
+                group=named.row.identifier(group, "group") or None,
+                fields=_fields(named.others),
                 exported=mark and {name: value for name, value in mark.items() if name != "passages"},
             )
         )

@@ -69,7 +69,9 @@ def responses_in(
 def language_of(given: Sequence[Example]) -> str:
     """The examples decide, so that no system's replies can change how the others are scored."""
     references = [text for example in given for text in example.references]
-    return detect_language(references or [text for each in given for text in (each.knowledge_text, each.context_text)])
+    return detect_language(
+        references or [text for example in given for text in (example.knowledge_text, example.context_text)]
+    )
 
 
 def _given_examples(task: TaskSpec | None, options: IntakeOptions) -> Gathered | None:

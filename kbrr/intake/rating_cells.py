@@ -63,7 +63,7 @@ def unnested(row: Row) -> Row:
 
 def _label_studio_ratings(task: Mapping[str, Any]) -> dict[str, list[Any]]:
     ratings: dict[str, list[Any]] = {}
-    for annotation in (each for each in task["annotations"] if not each.get("was_cancelled")):
+    for annotation in (annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")):
         for result in annotation.get("result", []):
             answer = {"completed_by": annotation.get("completed_by"), "value": result.get("value")}
             ratings.setdefault(result.get("from_name", ""), []).append(answer)

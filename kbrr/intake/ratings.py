@@ -36,14 +36,14 @@ def rated_in_file(path: Path, aspects: Sequence[str], options: IntakeOptions) ->
 
 
 def require_ratings(rated: Sequence[Rated], aspects: Sequence[str], label: str, columns: Mapping[str, Any]) -> None:
-    if lacking := [aspect for aspect in aspects if not any(aspect in each.ratings for each in rated)]:
+    if lacking := [aspect for aspect in aspects if not any(aspect in reply.ratings for reply in rated)]:
         others = f", only {first_few(columns)}" if columns else ""
         raise InputError(f"{label} has no ratings under {lacking[0]!r}{others}", "Name their column with --rating.")
 
 
 def _scores(entries: Sequence[Entry], aspect: str) -> list[float]:
     described = [entry.described for entry in entries]
-    return [score.value for each in described for score in scores_in(each.row, each.others, aspect)]
+    return [score.value for entry in described for score in scores_in(entry.row, entry.others, aspect)]
 
 
 def _require_one_row_per_rater(entries: Sequence[Entry]) -> None:

@@ -41,8 +41,8 @@ def sources_of(responses: Any, is_known: IsKnown) -> list[Source]:
     if isinstance(responses, Mapping):
         return [
             dataclasses.replace(source, system=str(name))
-            for name, own in responses.items()
-            for source in sources_of(own, is_known)
+            for name, given in responses.items()
+            for source in sources_of(given, is_known)
         ]
     items = [Path(responses)] if is_path(responses) else _items(responses)
     if not _are_paths(items):

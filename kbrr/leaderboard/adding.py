@@ -41,8 +41,8 @@ def add_run(
             raise InputError(f"The board of {task.name} is made already", "Change its sample with `rescore`.")
         board = _board_of(run, neural_sample) if is_new else read_board(folder)
         examples = board.examples()
-        own = board.pinned(run.examples, str(run_folder))
-        if Setting.of(own, "").examples_fingerprint != board.setting.examples_fingerprint:
+        pinned = board.pinned(run.examples, str(run_folder))
+        if Setting.of(pinned, "").examples_fingerprint != board.setting.examples_fingerprint:
             raise InputError(f"{run_folder} has other texts than the board of {task.name}", "Use the board's split.")
         systems = _chosen(run, set(board.example_ids), only, name, description, is_single=bool(address))
         addresses = {name: address or published_address(system.record.file_sha256) for name, system in systems.items()}
@@ -64,7 +64,7 @@ def add_run(
 
 
 def _board_of(run: Run, neural_sample: int | None) -> Board:
-    has_contexts, ids = any(each.context for each in run.examples), [each.id for each in run.examples]
+    has_contexts, ids = any(example.context for example in run.examples), [example.id for example in run.examples]
     if own_file := [name for name in run.metrics if ".py:" in name]:
         raise InputError(f"Others could not recompute {own_file[0]}", "Install it as a plugin, or score without it.")
     metrics = with_overall(run.metrics, run.examples, run.setting.language)

@@ -57,7 +57,7 @@ class Board(Spec):
                 f"{source} lacks {len(lacking):,} of the board's {len(ids):,} examples: {first_few(lacking)}",
                 f"Run on the board's split, with --limit {len(ids)} or more.",
             )
-        return [by_id[each] if self.has_contexts else replace(by_id[each], context=()) for each in ids]
+        return [by_id[key] if self.has_contexts else replace(by_id[key], context=()) for key in ids]
 
 
 def installed_task(name: str | None) -> TaskSpec:

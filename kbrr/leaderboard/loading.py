@@ -74,7 +74,7 @@ def _entries(folder: Path, board: Board, examples: Sequence[Example]) -> dict[Pa
     }
     if not entries:
         raise InputError(f"{folder} has no entries", "Add one with `kbrr leaderboard add RUN_DIR`.")
-    if stray := [entry for entry, own in entries.items() if list(own.estimates) != board.metrics]:
+    if stray := [entry for entry, contender in entries.items() if list(contender.estimates) != board.metrics]:
         raise InputError(f"The entry {stray[0]} has other metrics than its board", "Run `kbrr leaderboard verify`.")
     return entries
 

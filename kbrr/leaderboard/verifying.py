@@ -52,9 +52,11 @@ def verify(root: Path, paths: Sequence[Path], metrics: Sequence[str] | None) -> 
             raise InputError(f"{path} is neither a board nor an entry", f"Name a folder under {root}.")
         wanted.setdefault(path if is_board else path.parent, []).extend(entry_folders(path) if is_board else [path])
     verdicts = [
-        each for board, own in wanted.items() for each in _verify_board(board, list(dict.fromkeys(own)), metrics)
+        verdict
+        for board, entries in wanted.items()
+        for verdict in _verify_board(board, list(dict.fromkeys(entries)), metrics)
     ]
-    if not any(each.verified or each.problems for each in verdicts):
+    if not any(verdict.verified or verdict.problems for verdict in verdicts):
         raise InputError("No entry has any of these metrics, so nothing was verified", "Name others, or none.")
     return verdicts
 

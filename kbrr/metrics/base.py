@@ -33,9 +33,11 @@ def targets_of(example: Example, side: Side) -> Targets:
 
 def each_pair(responses: Sequence[str], targets: Sequence[Targets]) -> tuple[list[str], list[str], list[int]]:
     """Every response beside each of its targets, and the place of each response's first pair."""
-    repeated = [response for response, own in zip(responses, targets, strict=True) for _ in own]
+    repeated = [
+        response for response, response_targets in zip(responses, targets, strict=True) for _ in response_targets
+    ]
     starts = np.cumsum([0, *map(len, targets)])[:-1].tolist()
-    return repeated, [text for own in targets for text in own], starts
+    return repeated, [text for response_targets in targets for text in response_targets], starts
 
 
 class MeanMetric(Metric):
@@ -90,7 +92,9 @@ class SidedMetric(Metric):
         with ThreadPoolExecutor(_THREADS) as threads:
             list((threads.map if self.is_array_work else map)(fill, _portions(responses, targets)))
         lacking = f"the example has no {SIDES[self.side]}"
-        return Judgements(rows, {place: lacking for place, own in enumerate(targets) if not own})
+        return Judgements(
+            rows, {place: lacking for place, response_targets in enumerate(targets) if not response_targets}
+        )
 
     def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
         return self.judge(examples, responses).rows
@@ -114,14 +118,14 @@ def _portions(responses: Sequence[str], targets: Sequence[Targets]) -> Iterator[
     """The places of the responses that have a target, a bounded amount of text at a time."""
     places: list[int] = []
     size = 0
-    for place, (response, own) in enumerate(zip(responses, targets, strict=True)):
-        if not own:
+    for place, (response, response_targets) in enumerate(zip(responses, targets, strict=True)):
+        if not response_targets:
             continue
-        if not places or own != targets[places[-1]]:
+        if not places or response_targets != targets[places[-1]]:
             if size > _CHARACTERS_AT_ONCE:
                 yield places
                 places, size = [], 0
-            size += sum(map(len, own))
+            size += sum(map(len, response_targets))
         places.append(place)
         size += len(response)
     if places:

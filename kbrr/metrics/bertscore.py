@@ -63,9 +63,9 @@ class BertScore(SidedMetric):
         scores = [0.0] * len(responses)
         held: list[int] = []
         size = 0
-        for number, (target, own) in enumerate(places.items(), start=1):
-            held += own
-            size += len(target) + sum(len(responses[place]) for place in own)
+        for number, (target, target_places) in enumerate(places.items(), start=1):
+            held += target_places
+            size += len(target) + sum(len(responses[place]) for place in target_places)
             if size > _CHARACTERS_HELD or number == len(places):
                 embedded = self._embedder.embed([texts[place] for texts in (responses, targets) for place in held])
                 for place in held:
@@ -95,8 +95,8 @@ def _default_model(language: str) -> tuple[str, int]:
 def _f1(response: "Embedded", target: "Embedded") -> float:
     similarity = response.vectors @ target.vectors.T
     # To the model, all unknown characters are one token. Different ones must not match.
-    for row, own in response.unknown.items():
-        similarity[row, [column for column, other in target.unknown.items() if other != own]] = 0
+    for row, unknown_text in response.unknown.items():
+        similarity[row, [column for column, other in target.unknown.items() if other != unknown_text]] = 0
     by_response, by_target = similarity[response.words], similarity[:, target.words]
     if not by_response.numel() or not by_target.numel():
         return 0.0

@@ -87,17 +87,21 @@ class BoundMetric:
 
 
 def bind(
-    name: str, examples: Sequence[Example], language: str, scoring: Scoring | None = None, own: OwnMetrics = NONE_OWN
+    name: str,
+    examples: Sequence[Example],
+    language: str,
+    scoring: Scoring | None = None,
+    own_metrics: OwnMetrics = NONE_OWN,
 ) -> BoundMetric:
-    parsed, scoring = parse(name, own), scoring or Scoring()
+    parsed, scoring = parse(name, own_metrics), scoring or Scoring()
     if parsed.assistant:
         others = "".join(f":{key}={value}" for key, value in parsed.settings.items() if key != ASSIST)
         column, assistant = (
-            bind(each, examples, language, scoring, own) for each in (f"column{others}", parsed.assistant)
+            bind(part, examples, language, scoring, own_metrics) for part in (f"column{others}", parsed.assistant)
         )
         return _assisted(name, column, assistant)
     examples = _as_seen(examples, parsed.side, parsed.chance)
-    factory = factory_of(parsed.family, own)
+    factory = factory_of(parsed.family, own_metrics)
     offered = {"side": parsed.side, "language": language, "examples": examples, "ascii_rouge": scoring.ascii_rouge}
     plugin = registry.construct(factory, f"the metric {name}", parsed.settings, **offered)
     with registry.blaming(f"The metric {name}"):

@@ -36,8 +36,8 @@ class Bleu(SidedMetric):
     def compare(self, responses: Sequence[str], targets: Sequence[Targets]) -> Floats:
         sets, places = distinct(targets)
         pack = word_packer(lambda text: bleu_tokens(text, self.language))
-        packed_responses, packed_targets = pack(responses), pack([text for own in sets for text in own])
-        sizes = [len(own) for own in sets]
+        packed_responses, packed_targets = pack(responses), pack([text for target_set in sets for text in target_set])
+        sizes = [len(target_set) for target_set in sets]
         target_sets = np.repeat(np.arange(len(sets)), sizes)
         matches = clipped_matches(packed_responses, places, packed_targets, target_sets, self.orders)
         set_lengths = [part.tolist() for part in np.split(packed_targets.lengths, np.cumsum(sizes)[:-1])]

@@ -26,17 +26,17 @@ class Chrf(SidedMetric):
         repeated, texts, starts = each_pair(responses, targets)
         by_character = pair_counts(repeated, texts, pack_characters, _CHARACTER_ORDERS)
         by_word = pair_counts(repeated, texts, spaced_packer(_chrf_tokens), _WORD_ORDERS)
-        own, wanted, shared = (np.hstack(both) for both in zip(by_character, by_word, strict=True))
-        rows = np.hstack([np.where(wanted > 0, own, 0), wanted, shared]).astype(float)
+        written, wanted, shared = (np.hstack(both) for both in zip(by_character, by_word, strict=True))
+        rows = np.hstack([np.where(wanted > 0, written, 0), wanted, shared]).astype(float)
         if len(rows) == len(responses):
             return rows
         scores = np.split(self.score(rows), starts[1:])
-        return rows[[start + int(each.argmax()) for start, each in zip(starts, scores, strict=True)]]
+        return rows[[start + int(rivals.argmax()) for start, rivals in zip(starts, scores, strict=True)]]
 
     def score(self, totals: Floats) -> Floats:
-        own, wanted, shared = np.split(totals, 3, axis=-1)
-        orders = ((own > 0) & (wanted > 0)).sum(axis=-1)
-        precision = ratio(ratio(shared, own).sum(axis=-1), orders)
+        written, wanted, shared = np.split(totals, 3, axis=-1)
+        orders = ((written > 0) & (wanted > 0)).sum(axis=-1)
+        precision = ratio(ratio(shared, written).sum(axis=-1), orders)
         recall = ratio(ratio(shared, wanted).sum(axis=-1), orders)
         return 100 * ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
 

@@ -29,7 +29,7 @@ class Column(MeanMetric):
     def _value(self, example: Example) -> float | NoValue:
         cells = [value for name, value in example.fields.items() if folded(name) == folded(self._name)]
         cell = example.fields.get(self._name, cells[0] if cells else None)
-        numbers = [_number(each) for each in (cell if isinstance(cell, tuple) else [cell])]
+        numbers = [_number(value) for value in (cell if isinstance(cell, tuple) else [cell])]
         if not numbers or not all(map(math.isfinite, numbers)):
             return NoValue(f"the row has no number under {self._name!r}")
         return fmean(numbers)

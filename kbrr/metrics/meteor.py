@@ -53,8 +53,8 @@ class Meteor(SidedMetric):
             _align(left, target.by_stem, matched, synonyms)
         if not matched:
             return 0.0
-        pairs = sorted((own, wanted) for wanted, own in matched.items())
-        chunks = 1 + sum((own + 1, wanted + 1) != following for (own, wanted), following in pairwise(pairs))
+        pairs = sorted((place, wanted) for wanted, place in matched.items())
+        chunks = 1 + sum((place + 1, wanted + 1) != following for (place, wanted), following in pairwise(pairs))
         f_mean = len(pairs) / (_ALPHA * target.length + (1 - _ALPHA) * len(tokens))
         return f_mean * (1 - _GAMMA * (chunks / len(pairs)) ** _BETA)
 
@@ -67,7 +67,7 @@ def _align(
 ) -> list[tuple[int, str]]:
     """Give each token the last free place that fits it, in `matched`. Return the tokens that get none."""
     left = []
-    for own, token in tokens:
+    for own_place, token in tokens:
         if alternatives is None:
             candidates = places.get(token, ())
         else:
@@ -75,8 +75,8 @@ def _align(
             candidates = sorted([place for word in fitting for place in places[word]], reverse=True)
         for place in candidates:
             if place not in matched:
-                matched[place] = own
+                matched[place] = own_place
                 break
         else:
-            left.append((own, token))
+            left.append((own_place, token))
     return left

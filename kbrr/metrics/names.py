@@ -71,26 +71,26 @@ def spelt_out(name: str) -> MetricName:
     return MetricName(match[1], side, bool(match[3]), settings)
 
 
-def parse(name: str, own: OwnMetrics = NONE_OWN) -> MetricName:
+def parse(name: str, own_metrics: OwnMetrics = NONE_OWN) -> MetricName:
     """The name of a metric that is at hand."""
     parsed = spelt_out(name)
-    families = {*own, *registry.installed("metric")}
+    families = {*own_metrics, *registry.installed("metric")}
     # A plugin's own name may end like a suffix.
-    if parsed.variant in families and not declared(parsed.variant, own).sides:
+    if parsed.variant in families and not declared(parsed.variant, own_metrics).sides:
         return MetricName(parsed.variant, None, False, parsed.settings)
-    has_side = parsed.family in families and parsed.side in declared(parsed.family, own).sides
+    has_side = parsed.family in families and parsed.side in declared(parsed.family, own_metrics).sides
     if has_side and (parsed.side in CHANCE_SIDES or not parsed.chance):
         return parsed
-    raise unknown_name("metric", parsed.variant, metric_names(own))
+    raise unknown_name("metric", parsed.variant, metric_names(own_metrics))
 
 
-def factory_of(family: str, own: OwnMetrics = NONE_OWN) -> Callable[..., Any]:
-    return own[family] if family in own else registry.load("metric", family)
+def factory_of(family: str, own_metrics: OwnMetrics = NONE_OWN) -> Callable[..., Any]:
+    return own_metrics[family] if family in own_metrics else registry.load("metric", family)
 
 
-def declared(family: str, own: OwnMetrics = NONE_OWN) -> AnyMetric:
+def declared(family: str, own_metrics: OwnMetrics = NONE_OWN) -> AnyMetric:
     """What a metric's class says of it, without building one."""
-    return adopted(factory_of(family, own), AnyMetric)
+    return adopted(factory_of(family, own_metrics), AnyMetric)
 
 
 def with_chance_levels(names: Iterable[str]) -> list[str]:
@@ -118,14 +118,16 @@ def describe(name: str) -> str:
         return f"The mean of the ratings or the column {parsed.settings.get('name')!r}{helped}."
     summary = registry.summary(factory_of(parsed.family)).rstrip(".")
     against = {"k": "the knowledge", "tg": "the gold response", "src": "the review or dialogue"}
-    return summary + (f", against {against[parsed.side]}" if parsed.side else "") + ", by chance" * parsed.chance + "."
+    if parsed.side:
+        summary += f", against {against[parsed.side]}"
+    return f"{summary}, by chance." if parsed.chance else f"{summary}."
 
 
-def metric_names(own: OwnMetrics = NONE_OWN) -> list[str]:
+def metric_names(own_metrics: OwnMetrics = NONE_OWN) -> list[str]:
     names = []
-    for family in (*registry.installed("metric"), *own):
+    for family in (*registry.installed("metric"), *own_metrics):
         try:
-            names += [f"{family}_{side}" for side in declared(family, own).sides] or [family]
+            names += [f"{family}_{side}" for side in declared(family, own_metrics).sides] or [family]
         except InputError:
             continue  # A broken plugin is reported when it is named or listed.
     return names

@@ -22,21 +22,21 @@ class F1(SidedMetric):
 
     def similarities(self, responses: Sequence[str], targets: Sequence[str]) -> Floats:
         counts = pair_counts(responses, targets, word_packer(self.tokens), self.order)
-        return 100 * self.share(*(each[:, -1].astype(float) for each in counts))
+        return 100 * self.share(*(by_order[:, -1].astype(float) for by_order in counts))
 
-    def share(self, own: Floats, wanted: Floats, shared: Floats) -> Floats:
-        return ratio(2 * shared, own + wanted)
+    def share(self, written: Floats, wanted: Floats, shared: Floats) -> Floats:
+        return ratio(2 * shared, written + wanted)
 
 
 class Precision(F1):
     """Mean share of the response's words that the other text has."""
 
-    def share(self, own: Floats, wanted: Floats, shared: Floats) -> Floats:
-        return ratio(shared, own)
+    def share(self, written: Floats, wanted: Floats, shared: Floats) -> Floats:
+        return ratio(shared, written)
 
 
 class Recall(F1):
     """Mean share of the other text's words that the response has."""
 
-    def share(self, own: Floats, wanted: Floats, shared: Floats) -> Floats:
+    def share(self, written: Floats, wanted: Floats, shared: Floats) -> Floats:
         return ratio(shared, wanted)

@@ -47,5 +47,5 @@ class RougeL(Rouge1):
         parts = np.split(packed.tokens, np.cumsum(packed.lengths + 1)[:-1])
         tokens = {text: part[:-1].tolist() for text, part in zip(texts, parts, strict=True)}
         pairs = [(tokens[response], tokens[target]) for response, target in zip(responses, targets, strict=True)]
-        shared = np.array([LCSseq.similarity(own, wanted) for own, wanted in pairs], dtype=float)
-        return 100 * ratio(2 * shared, np.array([len(own) + len(wanted) for own, wanted in pairs], dtype=float))
+        shared = np.array([LCSseq.similarity(written, wanted) for written, wanted in pairs], dtype=float)
+        return 100 * ratio(2 * shared, np.array([len(written) + len(wanted) for written, wanted in pairs], dtype=float))

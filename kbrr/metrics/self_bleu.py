@@ -51,7 +51,7 @@ def sampled_references(count: int, usable: Ints, size: int) -> Ints:
     """For each of `count` responses, `size` of the usable ones other than itself."""
     random = np.random.default_rng(0)
     drawn = (usable[random.choice(len(usable), size + 1, replace=False)] for _ in range(count))
-    return np.array([others[others != own][:size] for own, others in enumerate(drawn)])
+    return np.array([others[others != place][:size] for place, others in enumerate(drawn)])
 
 
 def _shared_features(packed: Packed) -> tuple[Ints, Ints, Ints]:
@@ -86,9 +86,9 @@ def _matches_among(references: Ints, owners: Ints, features: Ints, orders: Ints)
     own_features, own_orders = np.split(numbers[by_owner], edges), np.split(orders[by_owner], edges)
     seen_by = np.full(len(features), -1, np.int32)
     matches = np.zeros(_ORDERS, np.int64)
-    for own, others in enumerate(references.tolist()):
-        seen_by[np.concatenate([own_features[other] for other in others])] = own
-        matches += np.bincount(own_orders[own][seen_by[own_features[own]] == own], minlength=_ORDERS)
+    for place, others in enumerate(references.tolist()):
+        seen_by[np.concatenate([own_features[other] for other in others])] = place
+        matches += np.bincount(own_orders[place][seen_by[own_features[place]] == place], minlength=_ORDERS)
     return matches
 
 

@@ -26,7 +26,10 @@ class SourceDatabase(Metric):
 
     def statistics(self, examples: Sequence[Example], responses: Sequence[str]) -> Floats:
         tagged = self._tagger.tag(examples, responses)
-        rows = np.array([[100 * sum(entity.label == self.label for entity in own), len(own)] for own in tagged], float)
+        rows = np.array(
+            [[100 * sum(entity.label == self.label for entity in entities), len(entities)] for entities in tagged],
+            float,
+        )
         rows[rows[:, 1] == 0] = np.nan
         return rows
 

@@ -38,16 +38,16 @@ class Specificity(MeanMetric):
         vectorizer, contexts, groups, group_sums = self._fitted
         places = [self._place[examples[number].id] for number in kept]
         vectors = vectorizer.transform([responses[number] for number in kept])
-        own, whole_group = (
+        with_own_context, whole_group = (
             np.asarray(vectors.multiply(others).sum(axis=1)).ravel()
             for others in (contexts[places], group_sums[groups[places]])
         )
         other_count = np.bincount(groups)[groups[places]] - 1.0
         is_alone = other_count == 0
         everything = vectors @ np.asarray(group_sums.sum(axis=0)).ravel()
-        others = np.where(is_alone, everything, whole_group) - own
+        others = np.where(is_alone, everything, whole_group) - with_own_context
         other_count[is_alone] = len(self._examples) - 1
-        values[kept] = 100 * (own - ratio(others, other_count, undefined=np.nan))
+        values[kept] = 100 * (with_own_context - ratio(others, other_count, undefined=np.nan))
         return values
 
     @functools.cached_property

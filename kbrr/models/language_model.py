@@ -14,7 +14,7 @@ from kbrr.models.loading import load_for_inference, load_tokenizer
 from kbrr.models.sources import ModelSource
 
 
-class _Window(NamedTuple):
+class _ScoredWindow(NamedTuple):
     text: str
     tokens: list[int]
     scored: int
@@ -37,7 +37,7 @@ class LanguageModel:
         start = self._tokenizer.bos_token_id
         start = self._tokenizer.eos_token_id if start is None else start
         tokens = {text: self._tokenizer.encode(text, add_special_tokens=False) for text in texts if text.strip()}
-        windows = [window for text, own in tokens.items() for window in self._windows(text, [start, *own])]
+        windows = [window for text, ids in tokens.items() for window in self._windows(text, [start, *ids])]
         # The windows of one text are equally long, so they stay in order.
         windows.sort(key=lambda window: len(window.tokens))
         losses: dict[str, list[float]] = {text: [] for text in tokens}
@@ -47,16 +47,16 @@ class LanguageModel:
                 losses[window.text] += row
         return losses
 
-    def _windows(self, text: str, tokens: list[int]) -> Iterator[_Window]:
+    def _windows(self, text: str, tokens: list[int]) -> Iterator[_ScoredWindow]:
         """Past the first window, every token has at least half a window of context."""
         done = 1
         while done < len(tokens):
             end = min(len(tokens), max(self._window, done + self._window // 2))
-            yield _Window(text, tokens[max(0, end - self._window) : end], end - done)
+            yield _ScoredWindow(text, tokens[max(0, end - self._window) : end], end - done)
             done = end
 
     @torch.inference_mode()
-    def _losses(self, windows: Sequence[_Window]) -> list[list[float]]:
+    def _losses(self, windows: Sequence[_ScoredWindow]) -> list[list[float]]:
         # Padding on the right needs no mask: a token never sees what follows it.
         tokens = padded([window.tokens for window in windows], 0).to(self._model.device)
         logits = self._model(tokens[:, :-1], use_cache=False).logits

@@ -31,7 +31,7 @@ class _PositionBias:
             scale = (width * scale_factor) ** 0.5
             self._projected = [layer(embeddings[: 2 * span]).view(-1, heads, width) / scale for layer in layers]
         reach = min(length, span)
-        keys, queries = (each[span - reach : span + reach] for each in self._projected)
+        keys, queries = (projected[span - reach : span + reach] for projected in self._projected)
         gathered = functools.partial(_scores_at, heads=heads, last=2 * reach - 1)
         return gathered(query, keys, reach + distances) + gathered(key, queries, reach - distances).mT
 

@@ -25,7 +25,7 @@ class Embedded:
     """What stood at each place where the tokenizer had no token for it."""
 
 
-class _Window(NamedTuple):
+class _EmbeddedWindow(NamedTuple):
     text: str
     tokens: list[int]
     kept: slice
@@ -49,7 +49,9 @@ class TokenEmbedder:
         }
         words = {text: self._words(encoding["special_tokens_mask"]) for text, encoding in encodings.items()}
         windows = [
-            window for text, each in encodings.items() for window in self._windows(text, each["input_ids"], words[text])
+            window
+            for text, encoding in encodings.items()
+            for window in self._windows(text, encoding["input_ids"], words[text])
         ]
         order = sorted(range(len(windows)), key=lambda place: len(windows[place].tokens))
         vectors: dict[int, Tensor] = {}
@@ -78,7 +80,7 @@ class TokenEmbedder:
         tokens = enumerate(encoding["input_ids"])
         return {place: text[slice(*offsets[place])] for place, token in tokens if token == unknown}
 
-    def _windows(self, text: str, tokens: list[int], words: slice) -> Iterator[_Window]:
+    def _windows(self, text: str, tokens: list[int], words: slice) -> Iterator[_EmbeddedWindow]:
         """Each token is taken from one window, in which it has context on both sides."""
         opening, body, closing = tokens[: words.start], tokens[words], tokens[words.stop :]
         size = self._window - len(opening) - len(closing)
@@ -88,7 +90,7 @@ class TokenEmbedder:
             window = opening + body[start : start + size] + closing
             is_last = start + size >= len(body)
             first = len(opening) + done - start if done else 0
-            yield _Window(text, window, slice(first, len(window) if is_last else len(opening) + size - margin))
+            yield _EmbeddedWindow(text, window, slice(first, len(window) if is_last else len(opening) + size - margin))
             if is_last:
                 return
             done = start + size - margin

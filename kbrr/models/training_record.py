@@ -17,7 +17,7 @@ FILE = "trained-on.npy"
 
 def record_of(examples: Iterable[Example]) -> bytes:
     content = io.BytesIO()
-    np.save(content, np.unique(np.array([each for example in examples for each in _hashes(example)], "<u8")))
+    np.save(content, np.unique(np.array([digest for example in examples for digest in _hashes(example)], "<u8")))
     return content.getvalue()
 
 

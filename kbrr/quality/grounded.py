@@ -30,7 +30,7 @@ def grounded(claims: list[ClaimSign], weights: Weights) -> float:
     if not claims:
         return 1.0
     least = {"small talk": weights.unsupported_small_talk, "opinion": _WORTH_OF_AN_OPINION}
-    excused = [each.support + least[each.excuse] * (1 - each.support) for each in claims if each.excuse != "none"]
+    excused = [claim.support + least[claim.excuse] * (1 - claim.support) for claim in claims if claim.excuse != "none"]
     # Together they count as one claim, since none of them is a fault by itself.
     worths = [claim.support for claim in claims if claim.excuse == "none"] + ([fmean(excused)] if excused else [])
     combined = min(worths) ** weights.weakest_claim * fmean(worths) ** (1 - weights.weakest_claim)

@@ -61,11 +61,11 @@ def nearness_to_question(examples: Sequence[Example], model: ModelSource) -> lis
     """For each example, the cosine of each sentence of its knowledge with its last turn. With none, all are 0."""
     turns = [dialogue_of(example.context).last_turn for example in examples]
     pieces = [[piece.text for piece in index_of(example.cited_passages).pieces] for example in examples]
-    wanted = [text for turn, own in zip(turns, pieces, strict=True) if turn for text in (turn, *own)]
+    wanted = [text for turn, turn_pieces in zip(turns, pieces, strict=True) if turn for text in (turn, *turn_pieces)]
     vectors = meanings(model, wanted) if wanted else {}
     return [
-        np.array([vectors[text] @ vectors[turn] if turn else 0.0 for text in own])
-        for turn, own in zip(turns, pieces, strict=True)
+        np.array([vectors[text] @ vectors[turn] if turn else 0.0 for text in turn_pieces])
+        for turn, turn_pieces in zip(turns, pieces, strict=True)
     ]
 
 

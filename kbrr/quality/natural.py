@@ -137,15 +137,15 @@ def _share_in_whole_sentences(example: Example, text: str) -> float:
 
 
 def _no_echo(example: Example, words: Sequence[str]) -> float:
-    own = 1 - len(_echoed(example, words)) / max(1, len(words))
-    return own if dialogue_of(example.context).expects_an_answer else own**2
+    unechoed = 1 - len(_echoed(example, words)) / max(1, len(words))
+    return unechoed if dialogue_of(example.context).expects_an_answer else unechoed**2
 
 
 def _echoed(example: Example, words: Sequence[str]) -> set[int]:
     """An answer may take up the words of its question, short of asking it again, and those of earlier answers."""
     turns = example.context if dialogue_of(example.context).is_small_talk else example.context[-1:]
     places: set[int] = set()
-    for sentence in (each for turn in turns for each in sentences(as_written(turn))):
+    for sentence in (sentence for turn in turns for sentence in sentences(as_written(turn))):
         fewest = max(_FEWEST_WORDS, min(_WORDS_OF_AN_ECHO, len(plain_words(sentence))))
         stretches = lifted_stretches(words, sentence, fewest)
         if is_question(sentence):

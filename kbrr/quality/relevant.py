@@ -48,7 +48,9 @@ class OtherTurns:
     def fit_signs(self, examples: Sequence[Example], replies: Sequence[str]) -> list[FitSigns]:
         replies = list(map(as_written, replies))
         turns = [dialogue_of(example.context).last_turn for example in examples]
-        vectors = meanings(self._model, [*turns, *replies, *(each for reply in replies for each in sentences(reply))])
+        vectors = meanings(
+            self._model, [*turns, *replies, *(sentence for reply in replies for sentence in sentences(reply))]
+        )
         return [
             _signs(example, reply, self._peculiar_to(turn, vectors[turn]) if turn else None, vectors)
             for example, reply, turn in zip(examples, replies, turns, strict=True)

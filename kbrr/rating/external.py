@@ -38,7 +38,7 @@ def external_ratings(
                     ratings.append(
                         Rating(rater=name, question=question, seed=response.seed, value=score.value, **about)
                     )
-    if lacking := [question for question in questions if not any(each.question == question for each in ratings)]:
+    if lacking := [question for question in questions if not any(rating.question == question for rating in ratings)]:
         raise InputError(
             f"{rows[0].where}: there are no ratings under {lacking[0]!r}, only the columns {first_few(others)}",
             "Name their column with --rating.",

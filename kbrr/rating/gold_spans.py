@@ -26,7 +26,9 @@ def gold_spans(run: Run, saved: Ratings, studies: Mapping[str, Study]) -> dict[s
         )
     held_out = set(groups[: max(1, round(_VALID_SHARE * len(groups)))])
     splits: dict[str, list[dict[str, Any]]] = {"train": [], "valid": []}
-    for (system, identifier, seed), ratings in grouped(marked, lambda each: (each.system, each.id, each.seed)).items():
+    for (system, identifier, seed), ratings in grouped(
+        marked, lambda rating: (rating.system, rating.id, rating.seed)
+    ).items():
         item = studies[ratings[0].study].items[ratings[0].item]
         text = item.replies[0].text
         spans = [

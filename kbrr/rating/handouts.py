@@ -59,7 +59,7 @@ def _sheet_rows(study: Study) -> list[dict[str, str]]:
             texts = [reply.text for reply in item.replies]
             rows.append(
                 {"study": study.id, "item": name, "rater": rater, "context": "\n\n".join(item.context)}
-                | {"knowledge": "\n\n".join(f"{each.title}\n{each.text}".strip() for each in item.passages)}
+                | {"knowledge": "\n\n".join(f"{passage.title}\n{passage.text}".strip() for passage in item.passages)}
                 | ({"reply_a": texts[0], "reply_b": "".join(texts[1:])} if has_pairs else {"reply": texts[0]})
                 | blanks
             )

@@ -32,7 +32,7 @@ class _PageResults(Spec):
     answers: dict[str, _PageAnswer]
 
 
-class _Answer(NamedTuple):
+class _ItemAnswers(NamedTuple):
     item: str
     rater: str
     values: Mapping[str, Any]
@@ -78,17 +78,17 @@ def _columns(row: Row) -> dict[str, Any]:
     return columns
 
 
-def _page_answers(row: Row, study: Study) -> Iterator[_Answer]:
+def _page_answers(row: Row, study: Study) -> Iterator[_ItemAnswers]:
     results = validated(_PageResults, row.content, row.where)
     if results.format > FORMAT:
         raise row.fault(f"it has format {results.format}, and this kbrr reads up to {FORMAT}", "Upgrade kbrr.")
     if stray := [name for name in results.answers if name not in study.assignments.get(results.rater, ())]:
         raise row.fault(f"{results.rater!r} was not given {first_few(stray)}", "Ask for the file as the page saved it.")
     for name, answer in results.answers.items():
-        yield _Answer(name, results.rater, answer.values, answer.seconds, answer.at)
+        yield _ItemAnswers(name, results.rater, answer.values, answer.seconds, answer.at)
 
 
-def _sheet_answer(row: Row, columns: Mapping[str, Any], study: Study) -> _Answer:
+def _sheet_answer(row: Row, columns: Mapping[str, Any], study: Study) -> _ItemAnswers:
     name = row.identifier(columns.get("item"), "item")
     if name not in study.items:
         raise row.fault(f"{study.id} has no item {name!r}", "Keep the columns `study` and `item` as they were.")
@@ -104,7 +104,7 @@ def _sheet_answer(row: Row, columns: Mapping[str, Any], study: Study) -> _Answer
             reply = study.items[name].replies[0].text
             values[question.name] = _phrase_spans(row, reply, question, cells) if question.kind == "spans" else cells[0]
     seconds = row.identifier(columns.get("worktimeinseconds", columns.get("seconds")), "seconds")
-    return _Answer(name, rater, values, float(seconds) if seconds.replace(".", "", 1).isdecimal() else None)
+    return _ItemAnswers(name, rater, values, float(seconds) if seconds.replace(".", "", 1).isdecimal() else None)
 
 
 def _phrase_spans(row: Row, reply: str, question: Question, cells: list[str]) -> list[Span]:

@@ -69,7 +69,11 @@ def make_study(run: Run, questionnaire: Questionnaire, design: Design) -> Study:
     sample = draw.sample(ordered, min(design.examples, len(ordered)))
     if len(sample) < len(design.raters):
         raise InputError(f"{quantity(len(sample), 'example')} cannot occupy every rater", "Name fewer raters.")
-    saved = {(name, each.id, each.seed): each for name, system in run.systems.items() for each in system.responses}
+    saved = {
+        (name, response.id, response.seed): response
+        for name, system in run.systems.items()
+        for response in system.responses
+    }
     blocks = []
     for example in sample:
         # One draw for all, so that systems with equal seeds are compared on the same.
@@ -114,7 +118,7 @@ def _items(
             # Where two systems retrieved their own knowledge, the rater needs both.
             seen = [with_scored_knowledge(response.example or example, run.setting.scoring) for response in shown]
             passages = sorted(
-                {passage: place for each in seen for place, passage in enumerate(each.cited_passages)}.items(),
+                {passage: place for example in seen for place, passage in enumerate(example.cited_passages)}.items(),
                 key=lambda item: item[::-1],
             )
             yield Item(

@@ -63,9 +63,11 @@ def _raters(saved: Ratings, studies: Mapping[str, Study]) -> dict[str, Any]:
     planned = [rater for study in studies.values() for rater in study.assignments]
     raters = {}
     for rater in dict.fromkeys([*planned, *by_rater]):
-        items = grouped(by_rater.get(rater, []), lambda each: (each.study, each.item, each.system, each.id, each.seed))
+        items = grouped(
+            by_rater.get(rater, []), lambda rating: (rating.study, rating.item, rating.system, rating.id, rating.seed)
+        )
         checks = [
-            all(each.passes_check for each in same) for same in items.values() if same[0].passes_check is not None
+            all(rating.passes_check for rating in same) for same in items.values() if same[0].passes_check is not None
         ]
         seconds = [same[0].seconds for same in items.values() if same[0].seconds is not None]
         raters[rater] = {

@@ -19,12 +19,12 @@ _FEWEST_RESPONSES = 0.25
 
 def attention_appendix(systems: Mapping[str, AttentionShares]) -> Appendix:
     segments, lines = _segments_of(systems), []
-    for name, own in systems.items():
-        figures = dict(zip(own.segments, zip(mean_shares(own), own.tokens, strict=True), strict=True))
+    for name, recorded in systems.items():
+        figures = dict(zip(recorded.segments, zip(mean_shares(recorded), recorded.tokens, strict=True), strict=True))
         pairs = [figures.get(segment, (None, None)) for segment in segments]
         lines.append(Line((name,), [Cell(number(value)) for pair in pairs for value in pair]))
     columns = [f"{segment} {unit}" for segment in segments for unit in ("%", "tokens")]
-    sample = max(own.responses[0] for own in systems.values())
+    sample = max(attention.responses[0] for attention in systems.values())
     document = Document(
         [Table("Share of attention", ("system",), columns, lines)],
         [
@@ -32,18 +32,18 @@ def attention_appendix(systems: Mapping[str, AttentionShares]) -> Appendix:
             "Markers include BOS, EOS and a prompt's own wording."
         ],
     )
-    data = {name: asdict(own) | {"mean": mean_shares(own)} for name, own in systems.items()}
+    data = {name: asdict(attention) | {"mean": mean_shares(attention)} for name, attention in systems.items()}
     return Appendix("attention", data, document, lambda: attention_figure(systems))
 
 
 def _segments_of(systems: Mapping[str, AttentionShares]) -> list[str]:
     """A chat model has one more than an encoder-decoder: its own reply."""
-    return list(dict.fromkeys(segment for own in systems.values() for segment in own.segments))
+    return list(dict.fromkeys(segment for attention in systems.values() for segment in attention.segments))
 
 
-def mean_shares(own: AttentionShares) -> list[float]:
+def mean_shares(attention: AttentionShares) -> list[float]:
     """In percent. Every generated token counts once."""
-    return (100 * np.average(np.mean(own.shares, axis=0), axis=0, weights=own.responses)).tolist()
+    return (100 * np.average(np.mean(attention.shares, axis=0), axis=0, weights=attention.responses)).tolist()
 
 
 def attention_figure(systems: Mapping[str, AttentionShares]) -> "Figure":
@@ -54,8 +54,9 @@ def attention_figure(systems: Mapping[str, AttentionShares]) -> "Figure":
     figure: Any = Figure(figsize=size, dpi=110, layout="constrained")
     grid = figure.subplots(len(systems), len(segments), sharex=True, sharey=True, squeeze=False)
     shown = {
-        name: 100 * np.array(own.shares)[:, np.array(own.responses) >= _FEWEST_RESPONSES * own.responses[0]]
-        for name, own in systems.items()
+        name: 100
+        * np.array(attention.shares)[:, np.array(attention.responses) >= _FEWEST_RESPONSES * attention.responses[0]]
+        for name, attention in systems.items()
     }
     for row, (name, shares) in zip(grid, shown.items(), strict=True):
         for column, segment in enumerate(systems[name].segments):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from kbrr.errors import quantity
 from kbrr.records import LABELS
 from kbrr.report.table import Cell, Document, Line, Table, number, percent, probability, with_margin
 from kbrr.stats.agreement import NOISE_BELOW
@@ -25,35 +26,40 @@ _COLUMNS = {
 
 def audit_document(result: Mapping[str, Any]) -> Document:
     ratings, tables, notes = result["ratings"], [], []
-    agreements = {name: own["agreement"] for name, own in ratings.items() if own["agreement"]}
+    agreements = {name: audit["agreement"] for name, audit in ratings.items() if audit["agreement"]}
     if agreements:
         lines = [
-            Line((name,), [*agreement_cells(own), Cell(f"{own['responses']:,}")]) for name, own in agreements.items()
+            Line((name,), [*agreement_cells(agreement), Cell(f"{agreement['responses']:,}")])
+            for name, agreement in agreements.items()
         ]
         tables.append(
             Table(
                 "Agreement among the raters", ("rating",), ["Krippendorff's alpha", "raw agreement", "responses"], lines
             )
         )
-    if noise := [name for name, own in agreements.items() if own["is_noise"]]:
+    if noise := [name for name, agreement in agreements.items() if agreement["is_noise"]]:
         notes.append(
             f"No conclusion is drawn from {', '.join(noise)}: with alpha below {NOISE_BELOW}, the ratings are noise."
         )
-    if constant := [name for name, own in ratings.items() if not own["varies"]]:
+    if constant := [name for name, audit in ratings.items() if not audit["varies"]]:
         notes.append(f"No conclusion is drawn from {', '.join(constant)}: the ratings do not vary between responses.")
-    for name, own in ratings.items():
-        if own["metrics"]:
+    for name, audited in ratings.items():
+        if audited["metrics"]:
             tables.append(
                 _metrics_table(
-                    f"{result['source']}: {name}, {own['responses']:,} responses", own["metrics"], result["baseline"]
+                    f"{result['source']}: {name}, {quantity(audited['responses'], 'response')}",
+                    audited["metrics"],
+                    result["baseline"],
                 )
             )
-            tables += _engagingness_tables(name, own["engagingness"]) if "engagingness" in own else []
-    notes += [_advice(name, own["most_trusted"]) for name, own in ratings.items() if own.get("most_trusted")]
-    scored: Mapping[str, Any] = next((own["metrics"] for own in ratings.values() if own["metrics"]), {})
+            tables += _engagingness_tables(name, audited["engagingness"]) if "engagingness" in audited else []
+    notes += [_advice(name, audit["most_trusted"]) for name, audit in ratings.items() if audit.get("most_trusted")]
+    scored: Mapping[str, Any] = next((audit["metrics"] for audit in ratings.values() if audit["metrics"]), {})
     if scored:
         notes.append("± is the 95% interval, over groups. One that reaches the end of its scale is given in full.")
-    if undefined := [f"{name} {own['undefined']:,}" for name, own in scored.items() if own.get("undefined")]:
+    if undefined := [
+        f"{name} {figures['undefined']:,}" for name, figures in scored.items() if figures.get("undefined")
+    ]:
         notes.append(f"Responses with no score, which get the worst: {', '.join(undefined)}.")
     return Document(tables, notes)
 
@@ -74,11 +80,11 @@ def _advice(rating: str, trusted: Mapping[str, Any]) -> str:
 def audit_rows(result: Mapping[str, Any]) -> list[dict[str, Any]]:
     """One row per figure."""
     return [
-        {"rating": rating, "metric": metric, "level": level, "measure": measure, **own[level][measure]}
+        {"rating": rating, "metric": metric, "level": level, "measure": measure, **figures[level][measure]}
         for rating, found in result["ratings"].items()
-        for metric, own in found["metrics"].items()
+        for metric, figures in found["metrics"].items()
         for level, measure in _COLUMNS
-        if measure in own.get(level, {})
+        if measure in figures.get(level, {})
     ]
 
 
@@ -92,29 +98,31 @@ def figure_cell(figure: Mapping[str, float | None] | None, digits: int = 3) -> C
 
 
 def _metrics_table(title: str, metrics: Mapping[str, Any], baseline: str | None) -> Table:
-    keys = [(level, name) for level, name in _COLUMNS if any(name in own.get(level, {}) for own in metrics.values())]
+    keys = [
+        (level, name) for level, name in _COLUMNS if any(name in figures.get(level, {}) for figures in metrics.values())
+    ]
     lines = [
-        Line((metric,), [figure_cell(own.get(level, {}).get(name)) for level, name in keys])
-        for metric, own in metrics.items()
+        Line((metric,), [figure_cell(figures.get(level, {}).get(name)) for level, name in keys])
+        for metric, figures in metrics.items()
     ]
     return Table(title, ("metric",), [_COLUMNS[key].format(baseline=baseline) for key in keys], lines)
 
 
 def _engagingness_tables(rating: str, found: Mapping[str, Any]) -> Iterator[Table]:
     levels = [
-        Line((level,), [Cell(f"{own['responses']:,}"), *(Cell(number(own[label])) for label in LABELS)])
-        for level, own in found["shares_by_rating"].items()
+        Line((level,), [Cell(f"{shares['responses']:,}"), *(Cell(number(shares[label])) for label in LABELS)])
+        for level, shares in found["shares_by_rating"].items()
     ]
     yield Table(f"Share of entities by {rating}", (rating,), ["responses", *LABELS], levels)
     contrasts = [
         Line(
             (name,),
             [
-                *(Cell(number(mean, digits=2)) for mean in own["means"]),
-                figure_cell(own["difference"], 2),
-                Cell(probability(own["ttest_p"])),
+                *(Cell(number(mean, digits=2)) for mean in contrast["means"]),
+                figure_cell(contrast["difference"], 2),
+                Cell(probability(contrast["ttest_p"])),
             ],
         )
-        for name, own in found["contrasts"].items()
+        for name, contrast in found["contrasts"].items()
     ]
     yield Table(f"Mean {rating}", ("responses",), ["first", "second", "difference", "ungrouped t-test p"], contrasts)

@@ -43,7 +43,9 @@ def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Fi
 
     curves, metrics = curves_of(findings.scored.run.systems), list(metrics or findings.scored.run.metrics)
     panels = [(metric, False) for metric in metrics]
-    baselines = {findings.scored.run.systems[each.baseline].own_name for each in findings.overall.differences}
+    baselines = {
+        findings.scored.run.systems[difference.baseline].own_name for difference in findings.overall.differences
+    }
     if findings.scored.metrics[metrics[0]].is_additive and baselines == {UNBIASED}:
         panels.insert(1, (metrics[0], True))
     origins, families = (list(dict.fromkeys(key[part] for key in curves)) for part in (0, 1))

@@ -71,10 +71,10 @@ class CheckReport:
     """Every response with its claims, and a summary for each system."""
 
     def __init__(self, responses: Sequence[Checked], signature: str, unranked: Collection[str] = ()) -> None:
-        self.responses = [each for each in responses if each.response.status != "failed"]
+        self.responses = [checked for checked in responses if checked.response.status != "failed"]
         self.signature, self._unranked = signature, unranked
-        names = dict.fromkeys(each.system for each in responses)
-        self.systems = {name: _summary([each for each in responses if each.system == name]) for name in names}
+        names = dict.fromkeys(checked.system for checked in responses)
+        self.systems = {name: _summary([checked for checked in responses if checked.system == name]) for name in names}
 
     def worst_first(self) -> list[Checked]:
         """Invention comes before what is only personal, and the unranked rows last."""
@@ -88,12 +88,14 @@ class CheckReport:
 
     def under(self, least: float) -> dict[str, float]:
         """The systems whose `fully_supported_k` is lower, once a response with no value counts as 0."""
-        strict = {name: own["with_silence_as_0"] for name, own in self.systems.items() if name not in self._unranked}
+        strict = {
+            name: figures["with_silence_as_0"] for name, figures in self.systems.items() if name not in self._unranked
+        }
         return {name: value for name, value in strict.items() if value < least}
 
     def to_json(self) -> str:
         """A line per response."""
-        return "".join(json.dumps(each.as_row(), ensure_ascii=False) + "\n" for each in self.responses)
+        return "".join(json.dumps(checked.as_row(), ensure_ascii=False) + "\n" for checked in self.responses)
 
     def to_html(self) -> str:
         from kbrr.report.check_views import page
@@ -114,14 +116,14 @@ def _summary(responses: Sequence[Checked]) -> dict[str, Any]:
         numbers = [value for value in values if not isinstance(value, NoValue)]
         return fmean(numbers) if numbers else None
 
-    replies = [each.reply for each in responses if each.response.status != "failed"]
-    known = [each.reply for each in responses if each.example.cited_passages]
+    replies = [checked.reply for checked in responses if checked.response.status != "failed"]
+    known = [checked.reply for checked in responses if checked.example.cited_passages]
     return {
         "responses": len(replies),
         "claims": sum(len(reply.claims) for reply in replies),
         "fully_supported_k": mean([reply.full_support for reply in known]),
         "faithfulness_k": mean([reply.mean_support for reply in known]),
-        "with_silence_as_0": fmean(each.fully_supported or 0 for each in responses),
+        "with_silence_as_0": fmean(reply.fully_supported or 0 for reply in responses),
         "contradicted": sum(reply.has("contradicted") for reply in replies),
         "unsupported": sum(reply.has("unsupported") for reply in replies),
         "personal": sum(reply.has("personal") for reply in replies),

@@ -70,16 +70,18 @@ def _one_line(text: str) -> str:
 
 
 def _summary(report: "CheckReport") -> Document:
-    counts = [name for name in _COUNTS if name in _COUNTS[:2] or any(own[name] for own in report.systems.values())]
+    counts = [
+        name for name in _COUNTS if name in _COUNTS[:2] or any(figures[name] for figures in report.systems.values())
+    ]
     lines = [
         Line(
             (name,),
             [
-                *(Cell(number(own[score])) for score in _SCORES),
-                *(Cell(f"{own[count]:,}") for count in ("responses", *counts)),
+                *(Cell(number(figures[score])) for score in _SCORES),
+                *(Cell(f"{figures[count]:,}") for count in ("responses", *counts)),
             ],
         )
-        for name, own in report.systems.items()
+        for name, figures in report.systems.items()
     ]
     notes = [
         "The counts are of responses. The scores are of those that claim something. For intervals, use `kbrr score`.",

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kbrr.errors import first_few
+from kbrr.errors import first_few, quantity
 from kbrr.report.table import Cell, Document, Line, Table, number
 from kbrr.stats.resampling import MIN_GROUPS
 
 
 def import_document(summary: Mapping[str, Any]) -> Document:
     splits = [Line((name,), _counts(*size.values())) for name, size in summary["splits"].items()]
-    tables = [Table(f"Imported from {summary['rows']:,} rows", ("split",), ["examples", "hotels"], splits)]
+    tables = [Table(f"Imported from {quantity(summary['rows'], 'row')}", ("split",), ["examples", "hotels"], splits)]
     if dropped := [Line((reason,), _counts(count)) for reason, count in summary["dropped"].items()]:
         tables.append(Table("Dropped", ("reason",), ["rows"], dropped))
     leaks, languages = summary["leakage"], summary["other_languages"]
@@ -34,13 +34,16 @@ def import_document(summary: Mapping[str, Any]) -> Document:
 
 def filter_document(result: Mapping[str, Any]) -> Document:
     lines = [
-        Line((split, stage), [Cell(f"{value:,}" if name == "count" else number(value)) for name, value in own.items()])
+        Line(
+            (split, stage),
+            [Cell(f"{value:,}" if name == "count" else number(value)) for name, value in figures.items()],
+        )
         for split, stages in result["splits"].items()
-        for stage, own in stages.items()
+        for stage, figures in stages.items()
     ]
     tables = [Table("Perplexity of replies", ("split", ""), list(result["splits"]["train"]["before"]), lines)]
     for end in ("lowest", "highest"):
-        replies = [Line((number(each["perplexity"]),), [Cell(each["response"][:400])]) for each in result[end]]
+        replies = [Line((number(reply["perplexity"]),), [Cell(reply["response"][:400])]) for reply in result[end]]
         tables.append(Table(f"The {end}", ("ppl",), ["reply"], replies, is_prose=True))
     low, high = result["kept_perplexities"]
     return Document(tables, [f"Kept: perplexity from {low:.1f} to {high:.1f}. The test split is unchanged."])
@@ -48,20 +51,20 @@ def filter_document(result: Mapping[str, Any]) -> Document:
 
 def statistics_document(splits: Mapping[str, Any]) -> Document:
     sizes = [
-        Line((name,), _counts(own["examples"], own["groups"], own["distinct_knowledge"]))
-        for name, own in splits.items()
+        Line((name,), _counts(figures["examples"], figures["groups"], figures["distinct_knowledge"]))
+        for name, figures in splits.items()
     ]
     lengths = [
         Line(
             (split, name),
             [
-                *(Cell(f"{value:,.0f}") for value in (*own["quartiles"], own["longest"])),
-                Cell(str(own["bucket"] or "")),
-                *(Cell(f"{own[share]:.0f}%") for share in ("texts_cut", "tokens_cut")),
+                *(Cell(f"{value:,.0f}") for value in (*figures["quartiles"], figures["longest"])),
+                Cell(str(figures["bucket"] or "")),
+                *(Cell(f"{figures[share]:.0f}%") for share in ("texts_cut", "tokens_cut")),
             ],
         )
         for split, described in splits.items()
-        for name, own in described["tokens"].items()
+        for name, figures in described["tokens"].items()
     ]
     columns = ["25%", "50%", "75%", "max", "bucket", "texts cut", "tokens cut"]
     return Document(
@@ -73,8 +76,13 @@ def statistics_document(splits: Mapping[str, Any]) -> Document:
 
 
 def catalogue_document(listed: Mapping[str, Mapping[str, str]]) -> Document:
-    lines = {kind: [Line((name,), [Cell(text)]) for name, text in own.items()] for kind, own in listed.items()}
-    return Document([Table(kind.title(), ("name",), [""], own, is_prose=True) for kind, own in lines.items()])
+    lines = {
+        kind: [Line((name,), [Cell(text)]) for name, text in descriptions.items()]
+        for kind, descriptions in listed.items()
+    }
+    return Document(
+        [Table(kind.title(), ("name",), [""], kind_lines, is_prose=True) for kind, kind_lines in lines.items()]
+    )
 
 
 def _counts(*counts: int) -> list[Cell]:

@@ -12,7 +12,9 @@ _ABOUT_SCORING = ("masking", "similarity")
 
 def draft_rows(run: Run, with_reference_rows: bool) -> list[dict[str, Any]]:
     """A row per example, and a column per system and seed."""
-    systems = {name: own for name, own in run.systems.items() if with_reference_rows or not own.record.reference}
+    systems = {
+        name: system for name, system in run.systems.items() if with_reference_rows or not system.record.reference
+    }
     if not systems:
         raise InputError("This run has only reference rows", "Name one with --system, or run a system first.")
     rows = {}
@@ -26,7 +28,7 @@ def draft_rows(run: Run, with_reference_rows: bool) -> list[dict[str, Any]]:
     for name, system in systems.items():
         for seed in system.record.seeds:
             column = f"{name} (seed {seed})" if len(system.record.seeds) > 1 or name in taken else name
-            texts = {each.id: reply_in(each.text) for each in system.responses if each.seed == seed}
+            texts = {response.id: reply_in(response.text) for response in system.responses if response.seed == seed}
             for identifier, row in rows.items():
                 row[column] = texts.get(identifier, "")
     return list(rows.values())

@@ -31,14 +31,14 @@ def as_dict(findings: Findings) -> dict[str, Any]:
             field: {label: _comparison(comparison) for label, comparison in slices.items()}
             for field, slices in findings.breakdowns.items()
         },
-        "largest_differences": [asdict(each) for each in findings.extremes],
+        "largest_differences": [asdict(extreme) for extreme in findings.extremes],
         "notes": notes_on(findings),
     }
 
 
 def flat_rows(findings: Findings) -> list[dict[str, Any]]:
     """One row per system and metric, then the same for each slice, then one per listed example."""
-    slices = [(field, *item) for field, own in findings.breakdowns.items() for item in own.items()]
+    slices = [(field, *item) for field, slices in findings.breakdowns.items() for item in slices.items()]
     rows = []
     for field, label, comparison in [(None, None, findings.overall), *slices]:
         for system, estimates in comparison.estimates.items():
@@ -50,7 +50,7 @@ def flat_rows(findings: Findings) -> list[dict[str, Any]]:
                 row |= {column: found and getattr(found, name) for column, name in _DIFFERENCE_COLUMNS.items()}
                 equal = found and found.at_equal_length
                 rows.append(row | {"delta_at_equal_length": equal and equal.delta, "signature": estimate.signature})
-    return rows + [asdict(each) for each in findings.extremes]
+    return rows + [asdict(extreme) for extreme in findings.extremes]
 
 
 def per_response_rows(findings: Findings, with_texts: bool = False) -> Iterator[dict[str, Any]]:
@@ -61,12 +61,14 @@ def per_response_rows(findings: Findings, with_texts: bool = False) -> Iterator[
     for name, system in scored.systems.items():
         scores = {metric.name: response_scores(system, metric) for metric in metrics if metric.is_additive}
         for place, response in sorted(enumerate(system.responses), key=lambda item: given_order[item[1].id]):
-            values = {each.name: finite(scores[each.name][place]) if each.is_additive else None for each in metrics}
+            values = {
+                metric.name: finite(scores[metric.name][place]) if metric.is_additive else None for metric in metrics
+            }
             row = {"system": name, "id": response.id, "seed": response.seed}
             row |= values | {"response": response.text, "status": response.status}
             if with_texts:
                 row |= {key: value for key, value in _texts(system.examples[place]).items() if key not in row}
-            reasons = {metric: own[place] for metric, own in system.reasons.items() if place in own}
+            reasons = {metric: reasons[place] for metric, reasons in system.reasons.items() if place in reasons}
             yield row | ({"reasons": reasons} if reasons else {})
 
 
@@ -82,5 +84,5 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
             system: {metric: asdict(estimate) for metric, estimate in estimates.items()}
             for system, estimates in comparison.estimates.items()
         },
-        "comparisons": [asdict(each) for each in comparison.differences],
+        "comparisons": [asdict(difference) for difference in comparison.differences],
     }

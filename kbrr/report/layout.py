@@ -49,31 +49,34 @@ def _scores(findings: Findings, title: str, slices: Mapping[str, Comparison], fi
     lines: list[Line] = []
     for label, comparison in slices.items():
         for place, (system, estimates) in enumerate(comparison.estimates.items()):
-            cells = [Cell(f"{max(each.n for each in estimates.values()):,}")] if field else []
+            cells = [Cell(f"{max(counted.n for counted in estimates.values()):,}")] if field else []
             for name, estimate in estimates.items():
-                cell = score_cell(estimate, [own[name] for own in comparison.estimates.values()])
+                cell = score_cell(estimate, [rival[name] for rival in comparison.estimates.values()])
                 cell = replace(cell, is_best=not field and system in findings.leaders.get(name, ()))
                 cells.append(_marked(cell, comparison.difference(system, name)))
-                cells += [Cell(number(estimate.median))] * (name in with_median)
+                if name in with_median:
+                    cells.append(Cell(number(estimate.median)))
             is_unranked = scored.systems[system].system.record.reference
             starts = bool(lines) and (place == 0 if field else is_unranked != lines[-1].is_unranked)
             lines.append(Line((label, system) if field else (system,), cells, is_unranked, starts))
-    columns = [column for name in metrics for column in [name, *[f"{name} median"] * (name in with_median)]]
-    return Table(title, (field, "system") if field else ("system",), ["n"] * bool(field) + columns, lines)
+    columns = ["n"] if field else []
+    for name in metrics:
+        columns += [name, f"{name} median"] if name in with_median else [name]
+    return Table(title, (field, "system") if field else ("system",), columns, lines)
 
 
 def _differences(findings: Findings) -> Table:
     cells: dict[tuple[str, str], list[Cell]] = {}
-    for each in findings.overall.differences:
-        cells.setdefault((each.system, each.baseline), []).append(
-            _marked(with_margin(each.delta, each.high, "+"), each)
+    for difference in findings.overall.differences:
+        cells.setdefault((difference.system, difference.baseline), []).append(
+            _marked(with_margin(difference.delta, difference.high, "+"), difference)
         )
     baselines = {baseline for _, baseline in cells}
     metrics = list(findings.scored.run.metrics)
     if len(baselines) == 1:
-        lines = [Line((system,), own) for (system, _), own in cells.items()]
+        lines = [Line((system,), row) for (system, _), row in cells.items()]
         return Table(f"Difference from {baselines.pop()}", ("system",), metrics, lines)
-    return Table("Differences", ("system", "baseline"), metrics, [Line(pair, own) for pair, own in cells.items()])
+    return Table("Differences", ("system", "baseline"), metrics, [Line(pair, row) for pair, row in cells.items()])
 
 
 def _details(findings: Findings) -> Iterator[Table]:
@@ -95,12 +98,16 @@ def _details(findings: Findings) -> Iterator[Table]:
 def _extremes(findings: Findings) -> Iterator[Table]:
     for system, baseline, metric in dict.fromkeys((e.system, e.baseline, e.metric) for e in findings.extremes):
         lines: list[Line] = []
-        for each in findings.extremes:
-            if each.system == system:
+        for extreme in findings.extremes:
+            if extreme.system == system:
                 lines += [
-                    Line(("example",), [Cell(f"{each.id} ({metric} {each.delta:+.1f})")], starts_section=bool(lines)),
-                    Line(("knowledge",), [Cell(each.knowledge)]),
-                    Line((system,), [Cell(each.response)]),
-                    Line((baseline,), [Cell(each.baseline_response)]),
+                    Line(
+                        ("example",),
+                        [Cell(f"{extreme.id} ({metric} {extreme.delta:+.1f})")],
+                        starts_section=bool(lines),
+                    ),
+                    Line(("knowledge",), [Cell(extreme.knowledge)]),
+                    Line((system,), [Cell(extreme.response)]),
+                    Line((baseline,), [Cell(extreme.baseline_response)]),
                 ]
         yield Table(f"Where {system} and {baseline} differ most", ("",), ["text"], lines, is_prose=True)

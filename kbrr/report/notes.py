@@ -42,20 +42,28 @@ def notes_on(findings: Findings, with_signatures: bool = False) -> list[str]:
     notes += length_notes
     if with_signatures:
         estimates = findings.overall.estimates.values()
-        notes += dict.fromkeys(f"Signature: {each.signature}" for own in estimates for each in own.values())
+        notes += dict.fromkeys(
+            f"Signature: {estimate.signature}" for by_metric in estimates for estimate in by_metric.values()
+        )
     return notes
 
 
 def _legend(findings: Findings) -> Iterator[str]:
-    if any(each.low is not None for own in findings.overall.estimates.values() for each in own.values()):
+    if any(
+        estimate.low is not None for by_metric in findings.overall.estimates.values() for estimate in by_metric.values()
+    ):
         yield "± is the 95% interval, over groups."
         sizes = group_sizes(np.array([example.group for example in findings.scored.examples], object))
         if effective_groups(sizes) < len(sizes):
             yield f"The largest group has {sizes.max() / sizes.sum():.0%} of the examples, which widens the intervals."
-    if baselines := list(dict.fromkeys(each.baseline for each in findings.overall.differences if each.p is not None)):
+    if baselines := list(
+        dict.fromkeys(difference.baseline for difference in findings.overall.differences if difference.p is not None)
+    ):
         against = baselines[0] if len(baselines) == 1 else "its baseline"
         yield f"Stars: differs from {against} at adjusted p < 0.05 (*), 0.01 (**), 0.001 (***)."
-    if rows := [name for name, own in findings.scored.systems.items() if own.system.record.reference]:
+    if rows := [
+        name for name, scored_system in findings.scored.systems.items() if scored_system.system.record.reference
+    ]:
         yield f"Unranked reference rows: {', '.join(rows)}."
     if (language := findings.scored.run.setting.language) != "en":
         yield f"Scored in the language {language!r}."
@@ -63,21 +71,23 @@ def _legend(findings: Findings) -> Iterator[str]:
 
 def _responses(findings: Findings) -> Iterator[str]:
     counts = {name: response_counts(system) for name, system in findings.scored.systems.items()}
-    for name, own in counts.items():
-        if own["missing"]:
+    for name, tally in counts.items():
+        if tally["missing"]:
             skipped = findings.scored.systems[name].system.record.missing == "skip"
             fate = "left out, in its comparisons too" if skipped else "scored as empty"
             yield (
-                f"{name}: coverage {own['answered']:,} of {own['answered'] + own['missing']:,} "
-                f"({percent(own['coverage'])}). Missing responses are {fate}."
+                f"{name}: coverage {tally['answered']:,} of {tally['answered'] + tally['missing']:,} "
+                f"({percent(tally['coverage'])}). Missing responses are {fate}."
             )
     tokens = {name: used for name, system in findings.scored.systems.items() if (used := token_counts(system))}
     if spent := [
-        f"{name} {own['prompt_tokens']:,} in, {own['completion_tokens']:,} out" for name, own in tokens.items()
+        f"{name} {used['prompt_tokens']:,} in, {used['completion_tokens']:,} out" for name, used in tokens.items()
     ]:
         yield f"Tokens: {'; '.join(spent)}."
     for status, phrase in _STATUS_NOTES.items():
-        if found := [f"{name} {own[status]:,} of {own['answered']:,}" for name, own in counts.items() if own[status]]:
+        if found := [
+            f"{name} {tally[status]:,} of {tally['answered']:,}" for name, tally in counts.items() if tally[status]
+        ]:
             yield f"{phrase}: {', '.join(found)}."
 
 
@@ -86,16 +96,20 @@ def _inputs(findings: Findings) -> Iterator[str]:
     groups = Counter(example.group for example in scored.examples)
     if any(group.startswith(SHARED_KNOWLEDGE) for group in groups):
         yield f"No groups were given, so examples that share their knowledge form one: {len(groups):,} groups in all."
-    retrieved = {identifier for own in scored.systems.values() for identifier, _ in own_knowledge(own, scored.examples)}
+    retrieved = {
+        identifier
+        for scored_system in scored.systems.values()
+        for identifier, _ in own_knowledge(scored_system, scored.examples)
+    }
     if retrieved:
         yield (
             f"The systems had different knowledge on {quantity(len(retrieved), 'example')}. Each is scored against "
             "its own knowledge, and they are paired by id."
         )
     seen = {
-        name: round(100 * fmean(response.details.get(INPUT_SEEN, 1) for response in own.responses))
-        for name, own in scored.systems.items()
-        if not own.system.record.reference
+        name: round(100 * fmean(response.details.get(INPUT_SEEN, 1) for response in scored_system.responses))
+        for name, scored_system in scored.systems.items()
+        if not scored_system.system.record.reference
     }
     if len(set(seen.values())) > 1:
         by_share = {share: [name for name in seen if seen[name] == share] for share in sorted(set(seen.values()))}
@@ -110,10 +124,10 @@ def _bleu_of_short_replies(findings: Findings) -> Iterator[str]:
             continue
         short = [
             system
-            for system, own in findings.scored.systems.items()
-            if any(own.texts)
+            for system, scored_system in findings.scored.systems.items()
+            if any(scored_system.texts)
             and findings.overall.estimates[system][name].n
-            and not np.nansum(own.statistics[name][:, -1])
+            and not np.nansum(scored_system.statistics[name][:, -1])
         ]
         if short:
             yield (
@@ -136,13 +150,13 @@ def _doubts(findings: Findings) -> Iterator[str]:
     if not findings.scored.run.setting.scoring.keep_markup:
         found = {name: _markup(system) for name, system in findings.scored.systems.items()}
         for kind in ("reasoning", "control tokens", "citations"):
-            if counts := [f"{name} {own[kind]:,}" for name, own in found.items() if own[kind]]:
+            if counts := [f"{name} {tally[kind]:,}" for name, tally in found.items() if tally[kind]]:
                 yield f"Replies scored without their {kind}: {', '.join(counts)}."
-    for each in findings.overall.differences:
-        if each.rests_on_silence:
+    for difference in findings.overall.differences:
+        if difference.rests_on_silence:
             yield (
-                f"{each.system} against {each.baseline}: the lead on {each.metric} is less sure once missing, empty "
-                "and evasive replies count as the worst, and the stars follow that."
+                f"{difference.system} against {difference.baseline}: the lead on {difference.metric} is less sure "
+                "once missing, empty and evasive replies count as the worst, and the stars follow that."
             )
 
 
@@ -157,24 +171,30 @@ def _spent_on_reasoning(system: ScoredSystem) -> int:
 
 
 def _markup(system: ScoredSystem) -> Counter[str]:
-    return Counter(kind for each in system.responses for kind in markup_in(str(each.details.get("raw", each.text))))
+    return Counter(
+        kind for response in system.responses for kind in markup_in(str(response.details.get("raw", response.text)))
+    )
 
 
 def _undefined(findings: Findings) -> Iterator[str]:
     reasons: dict[str, dict[str, None]] = defaultdict(dict)
     for name in findings.scored.run.metrics:
-        estimates = {system: own[name] for system, own in findings.overall.estimates.items()}
+        estimates = {system: by_metric[name] for system, by_metric in findings.overall.estimates.items()}
         left_out: dict[str, list[str]] = defaultdict(list)
         for system, scored in findings.scored.systems.items():
             for reason, count in Counter(scored.reasons.get(name, {}).values()).most_common(_REASONS_SHOWN):
                 left_out[reason] += [f"{system} {count:,}"] if estimates[system].n else []
-        yield from (f"{name} has no value where {why}: {', '.join(own)}." for why, own in left_out.items() if own)
-        if any(covers_less(each, estimates.values()) and each.n for each in estimates.values()):
-            shares = ", ".join(f"{system} {percent(each.coverage or 0)}" for system, each in estimates.items())
+        yield from (
+            f"{name} has no value where {why}: {', '.join(systems)}." for why, systems in left_out.items() if systems
+        )
+        if any(covers_less(estimate, estimates.values()) and estimate.n for estimate in estimates.values()):
+            shares = ", ".join(f"{system} {percent(estimate.coverage or 0)}" for system, estimate in estimates.items())
             yield f"‡ Coverage of {name}: {shares}. Two systems are compared where both have a value."
-        for each in estimates.values():
-            if each.reason:
-                reasons[f"{'No value' if each.value is None else 'No interval or test'}, as {each.reason}"][name] = None
+        for result in estimates.values():
+            if result.reason:
+                reasons[f"{'No value' if result.value is None else 'No interval or test'}, as {result.reason}"][
+                    name
+                ] = None
     for found in findings.overall.differences:
         if found.reason and found.delta is None:
             reasons[f"Not compared, as {found.reason}"][found.metric] = None

@@ -38,12 +38,14 @@ def published_beside(findings: Findings) -> Figures:
 def published_tables(figures: Figures) -> list[Table]:
     tables = []
     for task, systems in figures.items():
-        metrics = list(dict.fromkeys(metric for own in systems.values() for metric in own))
+        metrics = list(dict.fromkeys(metric for figures in systems.values() for metric in figures))
         lines = [
             Line(
-                (system,), [Cell(f"{own[metric]:.1f}" if metric in own else "") for metric in metrics], is_unranked=True
+                (system,),
+                [Cell(f"{figures[metric]:.1f}" if metric in figures else "") for metric in metrics],
+                is_unranked=True,
             )
-            for system, own in systems.items()
+            for system, figures in systems.items()
         ]
         tables.append(Table(f"Published in {SOURCE} for {task}: other data, not ranked", ("system",), metrics, lines))
     return tables

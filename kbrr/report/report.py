@@ -45,7 +45,7 @@ class Report:
         return self.systems[system]
 
     def to_dict(self) -> dict[str, Any]:
-        return exports.as_dict(self.findings) | {each.key: each.data for each in self.appendices}
+        return exports.as_dict(self.findings) | {appendix.key: appendix.data for appendix in self.appendices}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
@@ -103,7 +103,7 @@ class Report:
         """Write report.json and the plots, unless they already show these results."""
         content, path = self.to_json(), folder / "report.json"
         is_current = path.exists() and path.read_text(encoding="utf-8") == content
-        figures = {each.key: each.figure for each in self.appendices if each.figure}
+        figures = {appendix.key: appendix.figure for appendix in self.appendices if appendix.figure}
         if curves_of(self.findings.scored.run.systems):
             figures["bias"] = lambda: bias_figure(self.findings)
         for name, figure in figures.items():
@@ -121,20 +121,20 @@ class Report:
     def with_attention(self, is_wanted: bool = True) -> "Report":
         """The same report, with the attention that its run folder holds."""
         saved = read_attention(self.folder) if is_wanted and self.folder else {}
-        own = {name: saved[name] for name in self.systems if name in saved}
-        return Report(self.findings, [*self.appendices, attention_appendix(own)]) if own else self
+        recorded = {name: saved[name] for name in self.systems if name in saved}
+        return Report(self.findings, [*self.appendices, attention_appendix(recorded)]) if recorded else self
 
     def _document(self, depth: Depth) -> Document:
-        parts = [document_of(self.findings, depth), *(each.document for each in self.appendices)]
+        parts = [document_of(self.findings, depth), *(appendix.document for appendix in self.appendices)]
         return Document([table for part in parts for table in part.tables], [n for part in parts for n in part.notes])
 
     def _repr_html_(self) -> str:
         images = []
-        for each in self.appendices:
-            if each.figure:
-                each.figure().savefig(content := io.BytesIO(), format="png")
+        for appendix in self.appendices:
+            if appendix.figure:
+                appendix.figure().savefig(content := io.BytesIO(), format="png")
                 source = base64.b64encode(content.getvalue()).decode()
-                images.append(f'<img alt="Plot of {each.key}" src="data:image/png;base64,{source}">')
+                images.append(f'<img alt="Plot of {appendix.key}" src="data:image/png;base64,{source}">')
         return markup.to_html(self._document("differences")) + "".join(images)
 
     def __repr__(self) -> str:

@@ -16,7 +16,10 @@ def title_of(standings: Standings) -> str:
 
 
 def rank_text(ranks: tuple[int, int] | None) -> str:
-    return "" if ranks is None else str(ranks[0]) if ranks[0] == ranks[1] else f"{ranks[0]}–{ranks[1]}"
+    if ranks is None:
+        return ""
+    best, worst = ranks
+    return str(best) if best == worst else f"{best}–{worst}"
 
 
 def standings_notes(standings: Standings) -> list[str]:
@@ -30,35 +33,39 @@ def standings_notes(standings: Standings) -> list[str]:
         notes.append(f"Ranked by {next(iter(standings.ranks))}, as overall knows only English.")
     if standings.neural_sample:
         sampled = ", ".join(filter(is_neural, standings.metrics))
-        notes.append(f"Scored on a fixed sample of {standings.neural_sample:,} examples: {sampled}.")
+        notes.append(f"Scored on a fixed sample of {quantity(standings.neural_sample, 'example')}: {sampled}.")
     if cut := [
-        f"{name} {each.counts['cut']:,.0f} of {each.counts['answered']:,.0f}"
-        for name, each in contenders.items()
-        if each.counts["cut"]
+        f"{name} {contender.counts['cut']:,.0f} of {contender.counts['answered']:,.0f}"
+        for name, contender in contenders.items()
+        if contender.counts["cut"]
     ]:
         notes.append(f"Cut at the length limit: {', '.join(cut)}.")
     for is_skipped, fate in ((False, "count as empty"), (True, "are left out of the scores")):
         if lacking := [
-            f"{name} {each.counts['missing']:,.0f}"
-            for name, each in contenders.items()
-            if each.counts["missing"] and (each.system.record.missing == "skip") == is_skipped
+            f"{name} {contender.counts['missing']:,.0f}"
+            for name, contender in contenders.items()
+            if contender.counts["missing"] and (contender.system.record.missing == "skip") == is_skipped
         ]:
             notes.append(f"Missing replies {fate}: {', '.join(lacking)}.")
     for metric in standings.ranks:
-        counts = {name: each.estimates[metric].silent for name, each in contenders.items() if each.is_ranked}
+        counts = {
+            name: contender.estimates[metric].silent for name, contender in contenders.items() if contender.is_ranked
+        }
         if silent := [f"{name} {count:,}" for name, count in counts.items() if count]:
             notes.append(
                 f"In the ranks by {metric}, replies that are missing, empty, evasive or without a value count as "
                 f"the worst: {', '.join(silent)}."
             )
     for metric in standings.metrics:
-        estimates = {name: each.estimates[metric] for name, each in contenders.items()}
-        partial = [name for name, each in estimates.items() if each.n and covers_less(each, estimates.values())]
+        estimates = {name: contender.estimates[metric] for name, contender in contenders.items()}
+        partial = [
+            name for name, estimate in estimates.items() if estimate.n and covers_less(estimate, estimates.values())
+        ]
         if shares := [f"{name} {percent(estimates[name].coverage or 0)}" for name in partial]:
             notes.append(f"‡ {metric} has a value for only some replies: {', '.join(shares)}.")
     if baselines := list(dict.fromkeys(mark.baseline for mark in standings.length_marks)):
         notes.append(f"† The difference from {' or '.join(baselines)} goes with a difference in the replies' length.")
-    if outdated := [name for name, each in contenders.items() if each.is_outdated]:
+    if outdated := [name for name, contender in contenders.items() if contender.is_outdated]:
         notes.append(f"Scored by an earlier definition, and not ranked: {', '.join(outdated)}.")
     return notes
 
@@ -92,10 +99,12 @@ def standings_document(standings: Standings) -> Document:
     rows = marked_cells(standings)
     for name, contender in standings.contenders.items():
         cells = [Cell(rank_text(ranks.get(name))) for ranks in standings.ranks.values()]
-        cells += [each.cell for each in rows[name]]
+        cells += [scored.cell for scored in rows[name]]
         starts = bool(lines) and lines[-1].is_unranked == contender.is_ranked
         lines.append(Line((name,), cells, not contender.is_ranked, starts))
-    columns = [f"rank by {metric}" for metric in standings.ranks] + [each.column for each in next(iter(rows.values()))]
+    columns = [f"rank by {metric}" for metric in standings.ranks] + [
+        scored.column for scored in next(iter(rows.values()))
+    ]
     title = f"{title_of(standings)}: {quantity(standings.setting.examples, 'example')}"
     return Document([Table(title, ("system",), columns, lines)], standings_notes(standings))
 
@@ -104,12 +113,13 @@ def standings_dict(standings: Standings) -> dict[str, Any]:
     contenders = standings.contenders
     return {
         "systems": {
-            name: {metric: asdict(own) for metric, own in each.estimates.items()} for name, each in contenders.items()
+            name: {metric: asdict(estimate) for metric, estimate in contender.estimates.items()}
+            for name, contender in contenders.items()
         },
-        "comparisons": [asdict(each) for each in standings.differences],
+        "comparisons": [asdict(difference) for difference in standings.differences],
         "ranks": standings.ranks,
-        "reference_rows": [name for name, each in contenders.items() if each.system.record.reference],
-        "outdated": [name for name, each in contenders.items() if each.is_outdated],
-        "responses": {name: each.counts for name, each in contenders.items()},
+        "reference_rows": [name for name, contender in contenders.items() if contender.system.record.reference],
+        "outdated": [name for name, contender in contenders.items() if contender.is_outdated],
+        "responses": {name: contender.counts for name, contender in contenders.items()},
         "setting": standings.setting.model_dump(mode="json"),
     }

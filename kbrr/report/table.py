@@ -56,7 +56,9 @@ def number(value: float | None, sign: str = "", digits: int = 1) -> str:
 
 
 def probability(p: float | None) -> str:
-    return "n/a" if p is None else "<0.0001" if p < 0.00005 else f"{p:.4f}"
+    if p is None:
+        return "n/a"
+    return "<0.0001" if p < 0.00005 else f"{p:.4f}"
 
 
 def stars(p: float | None) -> str:
@@ -75,7 +77,7 @@ def score_cell(estimate: Estimate, rivals: Iterable[Estimate]) -> Cell:
 
 
 def covers_less(estimate: Estimate, rivals: Iterable[Estimate]) -> bool:
-    return estimate.coverage is not None and any(estimate.coverage < (each.coverage or 0) for each in rivals)
+    return estimate.coverage is not None and any(estimate.coverage < (rival.coverage or 0) for rival in rivals)
 
 
 def percent(share: float) -> str:

@@ -41,7 +41,7 @@ def _split(table: Table, width: int) -> Iterator[rich.table.Table]:
         if (
             batches[-1]
             and not table.is_prose
-            and sum(max(map(_width, each)) + _GAP for each in [*batches[-1], column]) > room
+            and sum(max(map(_width, cells)) + _GAP for cells in [*batches[-1], column]) > room
         ):
             batches.append([])
         batches[-1].append(column)

@@ -28,7 +28,7 @@ def tradeoff_figure(
 
     figure = Figure(figsize=(5.6, 3.9), layout="constrained")
     axes = figure.add_subplot()
-    points = {name: (own[across].value, own[up].value) for name, own in estimates.items()}
+    points = {name: (by_metric[across].value, by_metric[up].value) for name, by_metric in estimates.items()}
     known = {name: (x, y) for name, (x, y) in points.items() if x is not None and y is not None}
     front = _front([point for name, point in known.items() if name not in unranked], better)
     axes.plot(

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from kbrr.analysis.pairing import UNBIASED
 from kbrr.analysis.tuning import Tuning
+from kbrr.errors import quantity
 from kbrr.report.table import Appendix, Cell, Document, Line, Table, number
 from kbrr.runs.run import Setting
 
@@ -11,11 +12,11 @@ from kbrr.runs.run import Setting
 def tuning_appendix(tuning: Tuning, setting: Setting) -> Appendix:
     goal, metrics = tuning.goal, list(tuning.unbiased)
     lines = [Line((UNBIASED,), [*(Cell(number(value, digits=2)) for value in tuning.unbiased.values()), Cell("")])]
-    for place, each in enumerate(tuning.candidates):
-        cells = [Cell(number(each.scores[name], digits=2) if name in each.scores else "") for name in metrics]
-        is_first = place == 0 or tuning.candidates[place - 1].family != each.family
-        lines.append(Line((each.system,), [*cells, Cell(each.verdict)], starts_section=is_first))
-    title = f"Chosen on {setting.split}: {setting.examples:,} examples"
+    for place, candidate in enumerate(tuning.candidates):
+        cells = [Cell(number(candidate.scores[name], digits=2) if name in candidate.scores else "") for name in metrics]
+        is_first = place == 0 or tuning.candidates[place - 1].family != candidate.family
+        lines.append(Line((candidate.system,), [*cells, Cell(candidate.verdict)], starts_section=is_first))
+    title = f"Chosen on {setting.split}: {quantity(setting.examples, 'example')}"
     limits = " and ".join(f"{metric} within {margin:g}" for metric, margin in goal.margins.items())
     notes = [
         f"Each family's choice has its best {goal.maximise} on {setting.split}"
@@ -29,7 +30,7 @@ def tuning_appendix(tuning: Tuning, setting: Setting) -> Appendix:
         "maximise": goal.maximise,
         "margins": dict(goal.margins),
         UNBIASED: tuning.unbiased,
-        "candidates": [asdict(each) for each in tuning.candidates],
+        "candidates": [asdict(tried) for tried in tuning.candidates],
         "chosen": tuning.chosen,
         "best": tuning.best,
     }

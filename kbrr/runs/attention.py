@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from kbrr.data.corpora import spread_sample
-from kbrr.errors import InputError
+from kbrr.errors import InputError, quantity
 from kbrr.progress import note
 from kbrr.records import AttentionShares, Example
 from kbrr.runs.generation import Job
@@ -34,7 +34,7 @@ def record_attention(jobs: Sequence[Job], examples: Sequence[Example], folder: P
             if request.seed == 0 and request.system not in saved
         ]
         if requests:
-            note(f"Recording attention for {len(requests):,} responses.")
+            note(f"Recording attention for {quantity(len(requests), 'response')}.")
             saved |= job.generator.attention(requests)
             systems = {name: asdict(shares) for name, shares in saved.items()}
             write_json(folder / _FILE, {"format": FORMAT, "systems": systems})

@@ -69,7 +69,7 @@ def bench_plan(
     if attention:
         require_attention(jobs)
     planned = {name: record for job in jobs for name, record in job.records().items()}
-    records = {each.name: planned[each.name].model_copy(update={"missing": missing}) for each in systems}
+    records = {system.name: planned[system.name].model_copy(update={"missing": missing}) for system in systems}
     setting = Setting.of_task(task, split, examples)
     if setting.split != task.corpus.train_split:
         for checkpoint in {checkpoint for job in jobs for checkpoint in job.generator.checkpoints}:
@@ -77,11 +77,13 @@ def bench_plan(
 
     def fill(folder: RunFolder) -> None:
         for job in jobs:
-            own = {system.name: records[system.name] for system in job.systems}
-            if job.requests(examples, folder.is_answered) and not all(record.reference for record in own.values()):
-                _reuse(folder, own, is_named=out is not None)
+            job_records = {system.name: records[system.name] for system in job.systems}
+            if job.requests(examples, folder.is_answered) and not all(
+                record.reference for record in job_records.values()
+            ):
+                _reuse(folder, job_records, is_named=out is not None)
             _generate(job, examples, folder, missing, workers)
-            folder.finish(own)
+            folder.finish(job_records)
         if attention:
             record_attention(jobs, examples, folder.path)
 

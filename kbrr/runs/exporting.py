@@ -47,7 +47,7 @@ def batch_requests(
 
 def outputs_text(responses: Sequence[Response]) -> str:
     rows = [
-        {"id": each.id, "seed": each.seed, "response": each.text, "status": each.status}
-        for each in sorted(responses, key=lambda each: (each.id, each.seed))
+        {"id": response.id, "seed": response.seed, "response": response.text, "status": response.status}
+        for response in sorted(responses, key=lambda saved: (saved.id, saved.seed))
     ]
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)

@@ -29,7 +29,9 @@ def external_run(intake: Intake, missing: Missing, metrics: Sequence[str] | None
     if intake.task is not None:
         return task_run(intake.task, intake.split, intake.examples, systems, metrics)
     setting = Setting.of(intake.examples, intake.language).model_copy(update={"scoring": intake.scoring})
-    own_examples = [each.example for system in systems.values() for each in system.responses if each.example]
+    own_examples = [
+        response.example for system in systems.values() for response in system.responses if response.example
+    ]
     return Run(setting, intake.examples, systems, _usable_metrics([*intake.examples, *own_examples], metrics))
 
 
@@ -37,13 +39,15 @@ def external_systems(
     responses: Mapping[str, Sequence[Response]], missing: Missing, file_hashes: Mapping[str, str | None]
 ) -> dict[str, System]:
     systems = {}
-    for name, own in responses.items():
-        content = fingerprint_all(sorted((each.id, each.seed, each.text, each.status) for each in own))
-        seeds = sorted({each.seed for each in own})
+    for name, answers in responses.items():
+        content = fingerprint_all(
+            sorted((response.id, response.seed, response.text, response.status) for response in answers)
+        )
+        seeds = sorted({response.seed for response in answers})
         record = SystemRecord(
             signature={"responses": content}, seeds=seeds, missing=missing, file_sha256=file_hashes.get(name)
         )
-        systems[name] = System(record, own, name)
+        systems[name] = System(record, answers, name)
     return systems
 
 
@@ -61,7 +65,7 @@ def task_run(
     for job in plan_jobs(task, rows, seeds=1):
         responses = list(job.responses(job.requests(examples)))
         for name, record in job.records().items():
-            references[name] = System(record, [each for each in responses if each.system == name], name)
+            references[name] = System(record, [response for response in responses if response.system == name], name)
     return Run(Setting.of_task(task, split, examples), examples, {**systems, **references}, metrics or task.metrics)
 
 

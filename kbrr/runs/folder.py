@@ -86,11 +86,11 @@ class RunFolder:
             os.fsync(file.fileno())
 
     def systems(self, records: Mapping[str, SystemRecord]) -> dict[str, System]:
-        own: dict[str, list[Response]] = {name: [] for name in records}
+        by_system: dict[str, list[Response]] = {name: [] for name in records}
         for response in self.responses.values():
             if response.system in records and response.seed in records[response.system].seeds:
-                own[response.system].append(response)
-        return {name: System(record, own[name], name) for name, record in records.items()}
+                by_system[response.system].append(response)
+        return {name: System(record, by_system[name], name) for name, record in records.items()}
 
     def _rewrite_responses(self, earlier: Mapping[str, Example], changed: set[str], replaced: Iterable[str]) -> None:
         """Where an example's columns have changed, the other systems' responses keep those that they came with."""
@@ -102,7 +102,9 @@ class RunFolder:
             elif response.system not in replaced:
                 kept[key] = moved(response, earlier[response.id], self.examples[response.id])
         self.responses = kept
-        self._write(logs.RESPONSES, (logs.response_line(each, self.examples[each.id]) for each in kept.values()))
+        self._write(
+            logs.RESPONSES, (logs.response_line(response, self.examples[response.id]) for response in kept.values())
+        )
 
     def _write(self, name: str, lines: Iterable[bytes]) -> None:
         with replacing(self.path / name) as draft, draft.open("wb") as file:

@@ -69,9 +69,9 @@ class Job:
     def requests(self, examples: Sequence[Example], is_answered: IsAnswered = lambda *_: False) -> list[Request]:
         options = {system.name: frozen(system.options) for system in self.systems}
         return [
-            Request(example, name, seed, own)
+            Request(example, name, seed, system_options)
             for example in map(self.as_seen, examples)
-            for name, own in options.items()
+            for name, system_options in options.items()
             for seed in self.seeds
             if not is_answered(name, example.id, seed)
         ]
@@ -167,8 +167,8 @@ def _whole_examples(requests: Sequence[Request]) -> Iterator[list[Request]]:
     """An example's requests go to one worker, which encodes it once."""
     size = max(1, min(_MOST_REQUESTS_PER_CHUNK, len(requests) // _FEWEST_CHUNKS))
     chunk: list[Request] = []
-    for _, own in itertools.groupby(requests, key=lambda request: request.example.id):
-        chunk += own
+    for _, of_example in itertools.groupby(requests, key=lambda request: request.example.id):
+        chunk += of_example
         if len(chunk) >= size:
             yield chunk
             chunk = []

@@ -89,7 +89,7 @@ def _other_systems(manifest: RunManifest, plan: Plan) -> list[str]:
     wanted = {**plan.implied, **{name: record.signature for name, record in plan.records.items()}}
     shared = [name for name in wanted if name in manifest.systems]
     return [
-        each for name in shared for each in differences(manifest.systems[name].signature, wanted[name], f"{name}: ")
+        change for name in shared for change in differences(manifest.systems[name].signature, wanted[name], f"{name}: ")
     ]
 
 
@@ -101,7 +101,9 @@ def _other_examples(folder: RunFolder, plan: Plan) -> list[str]:
         return found
     examples = {example.id: example for example in plan.run.examples}
     changed = [
-        key for key, own in folder.examples.items() if key not in examples or not is_same_example(own, examples[key])
+        key
+        for key, saved in folder.examples.items()
+        if key not in examples or not is_same_example(saved, examples[key])
     ]
     if not found:
         return [f"the example {changed[0]!r} has other fields there"] if changed else []

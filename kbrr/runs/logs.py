@@ -33,8 +33,12 @@ def response_line(response: Response, example: Example) -> bytes:
     row |= {"response": response.text, "status": response.status}
     if response.details:
         row["details"] = dict(response.details)
-    if own := response.example:
-        row["own"] = {name: getattr(own, name) for name in _OWN_PARTS if getattr(own, name) != getattr(example, name)}
+    if own_example := response.example:
+        row["own"] = {
+            name: getattr(own_example, name)
+            for name in _OWN_PARTS
+            if getattr(own_example, name) != getattr(example, name)
+        }
     return _line(row)
 
 
@@ -54,9 +58,11 @@ def read_responses(folder: Path, has_checks: bool, examples: Mapping[str, Exampl
     remedy = "Restore that line, or delete it and repeat the command that made the run."
     for number, row in _rows(path, has_checks, remedy):
         try:
-            own = replace(examples[row["id"]], **row["own"]) if "own" in row and examples else None
+            own_example = replace(examples[row["id"]], **row["own"]) if "own" in row and examples else None
             details = row.get("details", {})
-            response = Response(row["system"], row["id"], row["seed"], row["response"], row["status"], details, own)
+            response = Response(
+                row["system"], row["id"], row["seed"], row["response"], row["status"], details, own_example
+            )
         except (KeyError, TypeError) as error:
             raise _damaged(path, number) from error
         responses[key_of(response)] = response

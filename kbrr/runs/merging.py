@@ -49,13 +49,13 @@ def _on_examples_of(first: Run, run: Run) -> Mapping[str, System]:
     """Runs on the same texts may differ in their other columns, which a metric can read."""
     if run is first:
         return run.systems
-    sources, targets = ({example.id: example for example in each.examples} for each in (run, first))
+    sources, targets = ({example.id: example for example in either.examples} for either in (run, first))
     differing = {key for key, example in sources.items() if example.digest() != targets[key].digest()}
     systems = {}
     for name, system in run.systems.items():
         responses = [
-            moved(each, sources[each.id], targets[each.id]) if each.id in differing else each
-            for each in system.responses
+            moved(response, sources[response.id], targets[response.id]) if response.id in differing else response
+            for response in system.responses
         ]
         systems[name] = replace(system, responses=responses)
     return systems

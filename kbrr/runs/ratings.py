@@ -55,7 +55,7 @@ class Ratings(Spec):
 
     @property
     def counted(self) -> list[Rating]:
-        return [each for each in self.ratings if each.passes_check is None and each.rater not in self.excluded]
+        return [rating for rating in self.ratings if rating.passes_check is None and rating.rater not in self.excluded]
 
 
 def read_ratings(folder: Path) -> Ratings:
@@ -91,10 +91,12 @@ def require_question_name(name: str) -> None:
 def _rated(system: System, ratings: Mapping[tuple[str, str, int], list[Rating]], questions: list[str]) -> System:
     responses, stale = [], 0
     for response in system.responses:
-        own = ratings.get((system.own_name, response.id, response.seed), [])
-        current = [rating for rating in own if rating.reply == fingerprint(response.text)]
-        stale += len(own) - len(current)
-        values = {name: tuple(each.value or 0.0 for each in current if each.question == name) for name in questions}
+        given = ratings.get((system.own_name, response.id, response.seed), [])
+        current = [rating for rating in given if rating.reply == fingerprint(response.text)]
+        stale += len(given) - len(current)
+        values = {
+            name: tuple(rating.value or 0.0 for rating in current if rating.question == name) for name in questions
+        }
         responses.append(replace(response, ratings=values))
     if stale:
         note(f"{system.own_name}: leaving out {quantity(stale, 'rating')} of replies that have since been replaced.")

@@ -84,7 +84,7 @@ class RayWorkers:
             self._connect()
         ray.util.register_serializer(ModelSource, serializer=_packed, deserializer=_unpacked)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        gpus, cores = sum(each.get("GPU", 0) for each in nodes), [int(each["CPU"]) for each in nodes if each.get("CPU")]
+        gpus, cores = sum(node.get("GPU", 0) for node in nodes), [int(node["CPU"]) for node in nodes if node.get("CPU")]
         if not cores:
             raise InputError(f"The cluster at {self._address} has no worker", "Add a node with `ray start`.")
         needs = {"num_gpus": 1} if gpus else {"num_cpus": min(_CPUS_PER_WORKER, *cores)}

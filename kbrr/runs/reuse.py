@@ -35,7 +35,7 @@ def paid_for(folder: RunFolder, records: Mapping[str, SystemRecord], is_named: b
 
 
 def _neighbours(path: Path) -> list[Path]:
-    found = {each.parent.resolve() for parent in (RUNS, path.parent) for each in parent.glob(f"*/{MANIFEST}")}
+    found = {manifest.parent.resolve() for parent in (RUNS, path.parent) for manifest in parent.glob(f"*/{MANIFEST}")}
     return sorted(found - {path.resolve()})
 
 

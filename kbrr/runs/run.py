@@ -89,5 +89,5 @@ def is_same_example(saved: Example, current: Example) -> bool:
 
 def moved(response: Response, source: Example, target: Example) -> Response:
     """The response as part of a run that has `target` for its example. It keeps the one that it came with."""
-    own = response.example or source
-    return replace(response, example=None if own.digest() == target.digest() else own)
+    own_example = response.example or source
+    return replace(response, example=None if own_example.digest() == target.digest() else own_example)

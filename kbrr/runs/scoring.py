@@ -26,7 +26,7 @@ LENGTH = "length"
 _RESPONSES_AT_ONCE, _NEURAL_RESPONSES_AT_ONCE = 2000, 500
 
 
-class _Chunk(NamedTuple):
+class _ScoringBatch(NamedTuple):
     keys: list[bytes]
     examples: list[Example]
     texts: list[str]
@@ -117,9 +117,11 @@ class Scorer:
 
     def _prepared(self, name: str, system: System) -> ScoredSystem:
         scored = completed(name, system, self.examples)
-        own = iter(self._texts.examples([each.example for each in scored.responses if each.example]))
+        own_examples = iter(
+            self._texts.examples([response.example for response in scored.responses if response.example])
+        )
         for response, place in zip(scored.responses, scored.places.tolist(), strict=True):
-            scored.examples.append(next(own) if response.example else self.examples[place])
+            scored.examples.append(next(own_examples) if response.example else self.examples[place])
             scored.texts.append(self._texts.reply(response.text))
         scored.is_silent = np.array(list(map(is_silence, scored.examples, scored.texts)), bool)
         return scored
@@ -132,7 +134,9 @@ class Scorer:
         for name, system in systems.items():
             examples = seen[name]
             digests |= {id(example): example.digest() for example in examples if id(example) not in digests}
-            keys[name] = [text_key(digests[id(each)], text) for each, text in zip(examples, system.texts, strict=True)]
+            keys[name] = [
+                text_key(digests[id(example)], text) for example, text in zip(examples, system.texts, strict=True)
+            ]
         return keys
 
     def _score_each(
@@ -157,18 +161,20 @@ class Scorer:
             undefined = np.flatnonzero(np.isnan(rows).any(axis=1)).tolist()
             system.reasons[metric.name] = {place: cache.reasons.get(keys[name][place], general) for place in undefined}
 
-    def _judged(self, metric: BoundMetric, chunks: Iterator[_Chunk]) -> Iterator[tuple[_Chunk, Judgements]]:
+    def _judged(
+        self, metric: BoundMetric, chunks: Iterator[_ScoringBatch]
+    ) -> Iterator[tuple[_ScoringBatch, Judgements]]:
         workers = InProcess() if metric.implementation.stays_local else self._workers
         return workers.map(metric.implementation, functools.partial(_judge, metric.name), chunks)
 
-    def _chunks(self, metric: BoundMetric, lacking: Mapping[bytes, tuple[Example, str]]) -> Iterator[_Chunk]:
+    def _chunks(self, metric: BoundMetric, lacking: Mapping[bytes, tuple[Example, str]]) -> Iterator[_ScoringBatch]:
         # All responses to one group go together, so that its knowledge is prepared once.
         keys = sorted(lacking, key=lambda key: (lacking[key][0].group, lacking[key][0].id))
         size = _NEURAL_RESPONSES_AT_ONCE if metric.implementation.is_neural else _RESPONSES_AT_ONCE
         for start in range(0, len(keys), size):
-            own = keys[start : start + size]
-            examples, texts = zip(*(lacking[key] for key in own), strict=True)
-            yield _Chunk(own, list(examples), self._texts.masked(examples, texts, metric.reads_masked))
+            chunk_keys = keys[start : start + size]
+            examples, texts = zip(*(lacking[key] for key in chunk_keys), strict=True)
+            yield _ScoringBatch(chunk_keys, list(examples), self._texts.masked(examples, texts, metric.reads_masked))
 
     def _score_sets(
         self,
@@ -183,12 +189,12 @@ class Scorer:
                 places = np.flatnonzero(system.seeds == seed).tolist()
                 sets.append((system, seed, places, text_key(*(keys[name][place].hex() for place in places))))
 
-        def chunks() -> Iterator[_Chunk]:
+        def chunks() -> Iterator[_ScoringBatch]:
             for system, _, places, key in sets:
                 if key not in cache:
                     examples = [system.examples[place] for place in places]
                     texts = [system.texts[place] for place in places]
-                    yield _Chunk([key], [], self._texts.masked(examples, texts, metric.reads_masked))
+                    yield _ScoringBatch([key], [], self._texts.masked(examples, texts, metric.reads_masked))
 
         for chunk, judgements in self._judged(metric, chunks()):
             cache.add(chunk.keys, judgements)
@@ -200,9 +206,9 @@ def own_knowledge(system: ScoredSystem, shared: Sequence[Example]) -> list[tuple
     """Each example's id and knowledge, where the system had other knowledge than the run's first."""
     pairs = zip(system.examples, system.places.tolist(), strict=True)
     return [
-        (own.id, own.knowledge_text)
-        for own, place in pairs
-        if own is not shared[place] and own.knowledge_text != shared[place].knowledge_text
+        (example.id, example.knowledge_text)
+        for example, place in pairs
+        if example is not shared[place] and example.knowledge_text != shared[place].knowledge_text
     ]
 
 
@@ -222,7 +228,7 @@ def _examples_of(system: ScoredSystem, metric: BoundMetric | None) -> Sequence[E
     ]
 
 
-def _judge(name: str, metric: Metric | SetMetric, chunk: _Chunk) -> Judgements:
+def _judge(name: str, metric: Metric | SetMetric, chunk: _ScoringBatch) -> Judgements:
     with registry.blaming(f"The metric {name}"):
         if isinstance(metric, SetMetric):
             return checked(Judgements(np.array([[metric.score_set(chunk.texts)]], float)), name, 1)
@@ -246,7 +252,7 @@ def completed(name: str, system: System, examples: Sequence[Example]) -> ScoredS
             responses.append(response)
             places.append(place)
     if missing and (record.missing == "error" or not responses):
-        reasons = [each.details["reason"] for _, each in missing if each and each.details.get("reason")]
+        reasons = [response.details["reason"] for _, response in missing if response and response.details.get("reason")]
         raise InputError(
             f"{name} has {len(missing):,} missing or failed responses, for the ids "
             + first_few(dict.fromkeys(identifier for identifier, _ in missing))

@@ -37,7 +37,9 @@ def _task(name: str) -> str:
 
 def _system(name: str) -> str:
     spec = load_system_file(name)
-    return spec.description + (f". Runs as: {', '.join(each.name for each in expanded(spec))}" if spec.sweep else "")
+    return spec.description + (
+        f". Runs as: {', '.join(system.name for system in expanded(spec))}" if spec.sweep else ""
+    )
 
 
 def _code(kind: registry.Kind, name: str) -> str:
@@ -45,4 +47,6 @@ def _code(kind: registry.Kind, name: str) -> str:
     parts = [registry.summary(factory)]
     if sides := adopted(factory, AnyMetric).sides:
         parts.append(f"As {', '.join(f'{name}_{side}' for side in sides)}.")
-    return " ".join(parts + [f"(from {package})"] * (package != "kbrr")).strip()
+    if package != "kbrr":
+        parts.append(f"(from {package})")
+    return " ".join(parts).strip()

@@ -48,10 +48,10 @@ def load_module(path: Path) -> ModuleType:
     return module
 
 
-def source_hashes(own: Iterable[ModuleType | None], inherited: Iterable[ModuleType | None]) -> list[str]:
+def source_hashes(own_modules: Iterable[ModuleType | None], inherited: Iterable[ModuleType | None]) -> list[str]:
     """A plugin's own modules count with their package or their helpers, and those of its base classes alone."""
-    hashes = {each for module in own if module for each in _hashes(module, is_own=True)}
-    hashes |= {each for module in inherited if module for each in _hashes(module, is_own=False)}
+    hashes = {digest for module in own_modules if module for digest in _hashes(module, is_own=True)}
+    hashes |= {digest for module in inherited if module for digest in _hashes(module, is_own=False)}
     return sorted(hashes)
 
 
@@ -78,9 +78,9 @@ def _with_neighbours(script: Path) -> set[Path]:
     found, waiting = {script}, [script]
     while waiting:
         for name in _imported_names(waiting.pop()):
-            own = {*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")} - found
-            found |= own
-            waiting += own
+            neighbours = {*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")} - found
+            found |= neighbours
+            waiting += neighbours
     return found
 
 

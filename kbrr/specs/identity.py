@@ -51,7 +51,7 @@ def identity_in(signature: str) -> list[str]:
 def generation_signature(factory: Any, plugin: object, system: SystemSpec, task: TaskSpec) -> dict[str, Any]:
     """Decides, with the example and the seed, whether a saved response may be reused. It holds no secret."""
     generator = adopted(plugin, Generator)
-    own = _plain(generator.signature(system.options))
+    declared = _plain(generator.signature(system.options))
     restated = generator.restated if is_built_in(plugin) else frozenset()
     settings = {name: value for name, value in system.settings.items() if name not in restated}
     signature = {"generator": system.generator, **code_identity(factory, plugin)}
@@ -62,8 +62,8 @@ def generation_signature(factory: Any, plugin: object, system: SystemSpec, task:
     if asks_for(factory, "task") and "task" not in restated:
         signature["task"] = _task_fingerprint(task)
     if is_built_in(plugin):
-        return signature | own
-    return signature | ({"own": concealed(own)} if own else {})
+        return signature | declared
+    return signature | ({"own": concealed(declared)} if declared else {})
 
 
 def as_generators_see(task: TaskSpec) -> TaskSpec:

@@ -119,8 +119,8 @@ def construct(factory: Callable[..., Any], owner: str, settings: Mapping[str, An
         if isinstance(whole, type) and issubclass(whole, BaseModel):
             checked = {"settings": _checked(whole, settings, owner)}
         else:
-            own = [parameter for name, parameter in parameters.items() if name not in offered]
-            checked = dict(_checked(_model_of(own), settings, owner))
+            settable = [parameter for name, parameter in parameters.items() if name not in offered]
+            checked = dict(_checked(_model_of(settable), settings, owner))
         return factory(**checked, **wanted)
 
 

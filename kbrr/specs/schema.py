@@ -73,7 +73,11 @@ Numbers = Annotated[list[NonNegativeInt], Field(min_length=1), BeforeValidator(_
 
 def segments_named(name: str, layout: Mapping[str, Segment]) -> list[str]:
     """A segment, or else every segment of that source, so that one spec serves several tasks."""
-    return [name] if name in layout else [own for own, segment in layout.items() if segment.source == name]
+    return (
+        [name]
+        if name in layout
+        else [segment_name for segment_name, segment in layout.items() if segment.source == name]
+    )
 
 
 class Profile(Spec):
@@ -179,7 +183,7 @@ class TaskSpec(Spec):
         if (self.profiles or self.recipes) and not (segments and self.decoding):
             raise ValueError("profiles and recipes need [layout] and [decoding]")
         for name, profile in self.profiles.items():
-            if unknown := sorted(each for each in profile.names if not segments_named(each, segments)):
+            if unknown := sorted(name for name in profile.names if not segments_named(name, segments)):
                 raise ValueError(f"profile {name!r} names {unknown}, but the segments are {list(segments)}")
         return self
 

@@ -33,8 +33,11 @@ def users_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
 def load_systems(name: str, task: TaskSpec) -> list[SystemSpec]:
     """A profile of the task or a family of them, a spec or one point of its sweep, or a generator with no spec."""
     if profiles := [name] if name in task.profiles else profile_families(task).get(name):
-        options = {each: task.profiles[each].model_dump(exclude_defaults=True) for each in profiles}
-        return [SystemSpec(name=each, generator=task.generator, options=own) for each, own in options.items()]
+        options = {profile: task.profiles[profile].model_dump(exclude_defaults=True) for profile in profiles}
+        return [
+            SystemSpec(name=profile, generator=task.generator, options=profile_options)
+            for profile, profile_options in options.items()
+        ]
     if name.endswith(".toml") or name in registry.spec_files("system"):
         return _systems_in(name, task)
     if name in registry.installed("generator"):

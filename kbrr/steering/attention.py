@@ -98,12 +98,12 @@ class PromptAttention(SharedInputs):
         self._distances = distances.where(is_token, torch.iinfo(torch.int32).max)[:, None, None]
 
     def __call__(
-        self, layer: int, queries: Tensor, own: tuple[Tensor, Tensor], window: int | None, cap: float | None
+        self, layer: int, queries: Tensor, written: tuple[Tensor, Tensor], window: int | None, cap: float | None
     ) -> Tensor:
         """`queries` are scaled, as (row, head, size). `own` keys and values end in those of the present token."""
         keys, values = self._memory[layer]
-        reach = (window or torch.iinfo(torch.int32).max) - own[0].shape[2]
-        own_keys, own_values = (each[:, :, -window:] if window else each for each in own)
+        reach = (window or torch.iinfo(torch.int32).max) - written[0].shape[2]
+        own_keys, own_values = (tensor[:, :, -window:] if window else tensor for tensor in written)
         scores = capped(_grouped_product(self._by_example(queries), keys.mT), cap)
         scores.masked_fill_(self._distances > reach, -torch.inf)
         own_scores = capped(_grouped_product(queries.unsqueeze(2), own_keys.mT), cap).squeeze(2)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from kbrr.steering.rows import Row
+from kbrr.steering.rows import DecodingRow
 
 ADAPTIVE = "adaptive"
 
@@ -17,7 +17,7 @@ ADAPTIVE = "adaptive"
 class Contrast:
     """Gives each contrasted row a follower, which reads its leader's tokens and the input without knowledge."""
 
-    def __init__(self, rows: Sequence[Row], device: torch.device) -> None:
+    def __init__(self, rows: Sequence[DecodingRow], device: torch.device) -> None:
         followers = [(place, *row.contrast) for place, row in enumerate(rows) if row.contrast]
         self.rows = [*rows, *(replace(rows[leader], example=example) for leader, example, _ in followers)]
         self.leaders = torch.tensor([*range(len(rows)), *(leader for leader, *_ in followers)], device=device)

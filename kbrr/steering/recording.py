@@ -26,8 +26,8 @@ def mean_attention(
     for system, *result in recorded:
         by_system[system].append(result)
     results = {}
-    for system, own in by_system.items():
-        shares, sizes = map(torch.stack, zip(*own, strict=True))
+    for system, recordings in by_system.items():
+        shares, sizes = map(torch.stack, zip(*recordings, strict=True))
         reached = shares[:, 0, :, 0].isfinite().sum(dim=0)
         means = shares.double().nanmean(dim=0)[:, reached > 0].round(decimals=5)
         tokens = sizes.double().mean(dim=0).tolist()

@@ -30,7 +30,7 @@ class Steering:
 
 
 @dataclass(frozen=True)
-class Row:
+class DecodingRow:
     """Its input's place in the batch, a bias per segment, and a draw per step."""
 
     example: int

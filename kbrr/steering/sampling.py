@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from kbrr.specs.schema import Sampling
-from kbrr.steering.rows import Row
+from kbrr.steering.rows import DecodingRow
 
 _FIRST_CANDIDATES, _FOLDS = 32, 16
 
@@ -20,7 +20,7 @@ def uniform_draws(seed: int, example_id: str, steps: int) -> np.ndarray:
     return (np.frombuffer(stream, dtype="<u8") >> 11) / 2.0**53
 
 
-def draw_table(rows: Sequence[Row], dtype: torch.dtype, device: torch.device) -> Tensor:
+def draw_table(rows: Sequence[DecodingRow], dtype: torch.dtype, device: torch.device) -> Tensor:
     """As (row, step), for a model of this type."""
     draws = torch.from_numpy(np.array([row.draws for row in rows], float))
     return draws.to(torch.promote_types(dtype, torch.float32)).to(device)

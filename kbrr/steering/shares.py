@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from kbrr.steering.attention import log_bias_table
-from kbrr.steering.rows import Row, Shape, Steering
+from kbrr.steering.rows import DecodingRow, Shape, Steering
 
 _LARGEST_LOG_BIAS, _HALVINGS = 40.0, 32
 
@@ -17,7 +17,7 @@ class Steerer:
     def __init__(
         self,
         shape: Shape,
-        rows: Sequence[Row],
+        rows: Sequence[DecodingRow],
         steps: int,
         dtype: torch.dtype,
         device: torch.device,
@@ -28,12 +28,12 @@ class Steerer:
         steerings = [row.steering or Steering() for row in rows]
         self._log_biases = log_bias_table([row.bias for row in rows]).to(dtype).to(device)
         self._log_biases[:, -1] = 0  # Padding is masked already.
-        self._layers = _marked([each.layers for each in steerings], shape.layers).to(device)
-        self._heads = _marked([each.heads for each in steerings], shape.heads).to(device)
-        self._steps = _marked([each.steps for each in steerings], steps).to(device)
-        columns = [[segment + 1 for segment in each.segments] for each in steerings]
+        self._layers = _marked([steering.layers for steering in steerings], shape.layers).to(device)
+        self._heads = _marked([steering.heads for steering in steerings], shape.heads).to(device)
+        self._steps = _marked([steering.steps for steering in steerings], steps).to(device)
+        columns = [[segment + 1 for segment in steering.segments] for steering in steerings]
         self._inside = _marked(columns, self._log_biases.shape[1]).to(device)
-        self._targets = torch.tensor([each.share for each in steerings], dtype=dtype, device=device)
+        self._targets = torch.tensor([steering.share for steering in steerings], dtype=dtype, device=device)
         self._solves = any(columns)
         self._record = record
 

@@ -41,7 +41,7 @@ def windows_of(example: Example, response: str, tokenizer: Any) -> list[Window]:
 def tags_of(offsets: Offsets, entities: Sequence[Entity]) -> list[int]:
     tags, previous = [], None
     for start, end in offsets:
-        entity = next((each for each in entities if each.start < end and start < each.end), None)
+        entity = next((entity for entity in entities if entity.start < end and start < entity.end), None)
         tags.append(0 if entity is None else TAGS.index(f"{'I' if entity == previous else 'B'}-{entity.label}"))
         previous = entity
     return tags

@@ -25,14 +25,15 @@ class ClassifierTagger(Tagger):
 
         tokenizer, model = self._loaded
         windows = [windows_of(example, text, tokenizer) for example, text in zip(examples, responses, strict=True)]
-        flat = [window for own in windows for window in own]
+        flat = [window for response_windows in windows for window in response_windows]
         batches = in_batches(flat, lambda window: len(window.tokens), batch_tokens(model.device), self._tags)
         tags = (row for _, rows in batches for row in rows)
         return [
             entities_of(
-                [offset for window in own for offset in window.offsets], [tag for _ in own for tag in next(tags)]
+                [offset for window in response_windows for offset in window.offsets],
+                [tag for _ in response_windows for tag in next(tags)],
             )
-            for own in windows
+            for response_windows in windows
         ]
 
     def _tags(self, windows: Sequence[Window]) -> list[list[int]]:

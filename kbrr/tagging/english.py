@@ -77,7 +77,7 @@ def number_form(word: str) -> str | None:
 
 def words_of(text: str) -> list[Word]:
     found = regex.findall(r"\d[\d,.]*\d\p{L}*|[\p{L}\p{N}]+", unicodedata.normalize("NFKC", text))
-    return [_word(each) for each in found]
+    return [_word(match) for match in found]
 
 
 @functools.lru_cache(maxsize=2048)
@@ -100,7 +100,7 @@ def is_foreign(text: str) -> bool:
 def tagged_words(sentence: str) -> list[tuple[int, int, str]]:
     """The start, end and commonest Penn Treebank tag of each word and mark."""
     found = regex.finditer(r"(?i)\w+?(?=n't\b)|n't\b|'(?:s|re|m|ve|ll|d)\b|\w+(?:[-.,:]\w+)*|\S", sentence)
-    return [(*each.span(), _tag(each.group(), is_first=place == 0)) for place, each in enumerate(found)]
+    return [(*match.span(), _tag(match.group(), is_first=place == 0)) for place, match in enumerate(found)]
 
 
 def usual_tag(word: str) -> str | None:
@@ -122,14 +122,14 @@ def chunks_of(text: str) -> list[Chunk]:
         for phrase in _phrases(list(_tokens(sentence, formulas))):
             if any(first < phrase[-1].end and phrase[0].start < last for first, last in formulas):
                 continue  # A formula that a hyphen joined to another word.
-            own = tuple(word for token in phrase if token.kind != "D" for word in words_of(token.text))
+            phrase_words = tuple(word for token in phrase if token.kind != "D" for word in words_of(token.text))
             is_framing = stem(phrase[-1].text.lower()) in framing
             chunks.append(
                 Chunk(
                     start + phrase[0].start,
                     start + phrase[-1].end,
                     number,
-                    own,
+                    phrase_words,
                     is_framing=is_framing,
                     is_thing=phrase[-1].kind == "N",
                 )
@@ -165,7 +165,9 @@ def _tag(text: str, is_first: bool) -> str:
     lexicon, lower = _lexicon(), text.lower()
     spellings = (lower, text) if is_first or text.isupper() or lower in _nlp().Defaults.stop_words else (text, lower)
     tag = next((lexicon[spelling] for spelling in spellings if spelling in lexicon), "NN")
-    return "CD" if tag in ("$", "LS", "SYM") or text[0].isdigit() else "PRP" if lower == "i" else tag
+    if tag in ("$", "LS", "SYM") or text[0].isdigit():
+        return "CD"
+    return "PRP" if lower == "i" else tag
 
 
 def _kind(word: str, tag: str, previous: tuple[str, str], following: str) -> str:
@@ -181,8 +183,12 @@ def _kind(word: str, tag: str, previous: tuple[str, str], following: str) -> str
         return "V"
     if tag.startswith("VB"):
         is_in_a_noun_phrase = previous_tag in ("PRP$", "POS", "JJ", "JJS") or previous_word in ("a", "an", "the")
-        return "V" if not is_in_a_noun_phrase else "J" if tag in ("VBN", "VBD") else "N"
-    return "N" if tag.startswith(("NN", "CD", "FW")) else "J" if tag.startswith("JJ") else ""
+        if not is_in_a_noun_phrase:
+            return "V"
+        return "J" if tag in ("VBN", "VBD") else "N"
+    if tag.startswith(("NN", "CD", "FW")):
+        return "N"
+    return "J" if tag.startswith("JJ") else ""
 
 
 def _phrases(tokens: Sequence[_Token]) -> Iterator[Sequence[_Token]]:

@@ -64,19 +64,21 @@ def _sentence_chunks(text: str, start: int, end: int, number: int) -> Iterator[C
     formulas = [match.span() for match in _FORMULA.finditer(sentence)]
     morphemes = list(_tokenizer().tokenize(sentence[:10_000]))
     kinds = "".join(
-        " " if any(first <= each.begin() < last for first, last in formulas) else _kind(each, previous)
-        for each, previous in zip(morphemes, [None, *morphemes], strict=False)
+        " " if any(first <= morpheme.begin() < last for first, last in formulas) else _kind(morpheme, previous)
+        for morpheme, previous in zip(morphemes, [None, *morphemes], strict=False)
     )
     framing = _FRAMING | _FRAMING_IN_INTRODUCTIONS if _INTRODUCTION.search(sentence) else _FRAMING
     chunks = [Chunk(start + first, start + last, number, (), is_formula=True) for first, last in formulas]
     for match in _ENTITY.finditer(kinds):
-        own = morphemes[match.start() : match.end()]
-        content = [each for each, kind in zip(own, match[0], strict=True) if kind in "NKVJA"]
+        matched = morphemes[match.start() : match.end()]
+        content = [morpheme for morpheme, kind in zip(matched, match[0], strict=True) if kind in "NKVJA"]
         is_framing = (
             content[-1].normalized_form().removeprefix("御") in framing or content[-1].normalized_form() in framing
         )
         words = tuple(map(_word, content))
-        chunks.append(Chunk(start + own[0].begin(), start + own[-1].end(), number, words, is_framing=is_framing))
+        chunks.append(
+            Chunk(start + matched[0].begin(), start + matched[-1].end(), number, words, is_framing=is_framing)
+        )
     yield from sorted(chunks, key=lambda chunk: chunk.start)
 
 

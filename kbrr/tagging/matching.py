@@ -41,8 +41,8 @@ class MatchingTagger(Tagger):
         ]
         known = [self._grammar.knowledge_words(example) for example in examples]
         if self._source:
-            own = {word.text for chunks in chunked for chunk in chunks for word in chunk.words}
-            self._meanings.learn(own | {word.text for words in known for word in words})
+            reply_words = {word.text for chunks in chunked for chunk in chunks for word in chunk.words}
+            self._meanings.learn(reply_words | {word.text for words in known for word in words})
         tagged = []
         for example, response, chunks, words in zip(examples, responses, chunked, known, strict=True):
             chunks = _with_titles_whole(chunks, response, example) if self._language == "ja" else chunks
@@ -57,7 +57,7 @@ class MatchingTagger(Tagger):
         if 2 * len(foreign) > len(written):
             raise _unsupported(identify(" ".join(sorted(foreign))))
         if foreign:
-            note(f"{len(foreign):,} responses are in another language, and get no entities.")
+            note(f"Responses in another language, which get no entities: {len(foreign):,}.")
         return foreign
 
     def _matched(self, chunks: Sequence[Chunk], known: Sequence[Word]) -> set[Word]:

@@ -24,6 +24,6 @@ class WordMeanings:
         """Those of `words` that are near one of `known`."""
         if not words or not known:
             return set()
-        own, others = (torch.stack([self._vectors[word] for word in each]) for each in (words, known))
-        nearest = (own @ others.T).amax(dim=1).tolist()
+        vectors, others = (torch.stack([self._vectors[word] for word in group]) for group in (words, known))
+        nearest = (vectors @ others.T).amax(dim=1).tolist()
         return {word for word, similarity in zip(words, nearest, strict=True) if similarity >= _SIMILARITY}

@@ -21,13 +21,13 @@ class Labelled(NamedTuple):
 
 def span_row(example: Example, response: Response, entities: Sequence[Entity]) -> dict[str, Any]:
     spans = [entity._asdict() | {"text": response.text[entity.start : entity.end]} for entity in entities]
-    own = {"system": response.system, "id": response.id, "seed": response.seed, "response": response.text}
-    return own | {"knowledge": dict(example.knowledge), "spans": spans}
+    identity = {"system": response.system, "id": response.id, "seed": response.seed, "response": response.text}
+    return identity | {"knowledge": dict(example.knowledge), "spans": spans}
 
 
 def read_spans(path: Path) -> list[Labelled]:
     labelled = list(map(_labelled, json_rows(path)))
-    if not any(each.entities for each in labelled):
+    if not any(reply.entities for reply in labelled):
         raise InputError(f"{path} has no spans", "Label some, or write some with `kbrr tag --json`.")
     return labelled
 
@@ -35,8 +35,12 @@ def read_spans(path: Path) -> list[Labelled]:
 def span_scores(gold: Iterable[Sequence[Entity]], predicted: Iterable[Sequence[Entity]]) -> dict[str, dict[str, float]]:
     """Precision, recall and F1 by label and overall. A span is right if its ends and its label are."""
     wanted, found, right = Counter[str](), Counter[str](), Counter[str]()
-    for own_gold, own in zip(gold, predicted, strict=True):
-        for counter, entities in [(wanted, own_gold), (found, own), (right, set(own) & set(own_gold))]:
+    for own_gold, own_predicted in zip(gold, predicted, strict=True):
+        for counter, entities in [
+            (wanted, own_gold),
+            (found, own_predicted),
+            (right, set(own_predicted) & set(own_gold)),
+        ]:
             counter.update(name for entity in entities for name in (entity.label, "micro"))
     return {
         name: {

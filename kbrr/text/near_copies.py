@@ -34,25 +34,25 @@ def have_near_copy(texts: Sequence[str], language: str = "en") -> list[bool]:
     """For each text, whether another one is a near-copy of it. Exact, without comparing all pairs one by one."""
     shingled = [shingles(text, language) for text in texts]
     copies = Counter(shingled)
-    frequency = Counter(shingle for each in copies for shingle in each)
+    frequency = Counter(shingle for copy in copies for shingle in copy)
     rank = {shingle: place for place, (shingle, _) in enumerate(frequency.most_common())}
     # Near-copies share so much that they must share one of each other's rarest few word pairs.
     rarest, holders = {}, defaultdict(list)
-    for each in copies:
-        rarest[each] = sorted(map(rank.__getitem__, each))[math.floor(SIMILARITY * len(each) - 1e-9) :]
-        for number in rarest[each]:
-            holders[number].append(each)
-    copied = {each for each, count in copies.items() if count > 1}
+    for text_set in copies:
+        rarest[text_set] = sorted(map(rank.__getitem__, text_set))[math.floor(SIMILARITY * len(text_set) - 1e-9) :]
+        for number in rarest[text_set]:
+            holders[number].append(text_set)
+    copied = {distinct for distinct, count in copies.items() if count > 1}
     crowded = []
-    for each in copies:
-        if sum(len(holders[number]) for number in rarest[each]) > _CANDIDATES_ONE_BY_ONE:
-            crowded.append(each)
+    for text_set in copies:
+        if sum(len(holders[number]) for number in rarest[text_set]) > _CANDIDATES_ONE_BY_ONE:
+            crowded.append(text_set)
             continue
-        for other in {other for number in rarest[each] for other in holders[number]} - {each}:
-            if not (each in copied and other in copied) and are_near(each, other):
-                copied |= {each, other}
+        for other in {other for number in rarest[text_set] for other in holders[number]} - {text_set}:
+            if not (text_set in copied and other in copied) and are_near(text_set, other):
+                copied |= {text_set, other}
     copied |= _near_among(crowded)
-    return [each in copied for each in shingled]
+    return [text_shingles in copied for text_shingles in shingled]
 
 
 def _near_among(texts: Sequence[Shingles]) -> set[Shingles]:
@@ -63,10 +63,10 @@ def _near_among(texts: Sequence[Shingles]) -> set[Shingles]:
         return set()
     from scipy.sparse import csr_matrix
 
-    frequency = Counter(shingle for each in texts for shingle in each)
+    frequency = Counter(shingle for shingles in texts for shingle in shingles)
     column = {shingle: place for place, (shingle, _) in enumerate(frequency.most_common())}
-    sizes = np.array([len(each) for each in texts])
-    places = np.fromiter((column[shingle] for each in texts for shingle in each), int)
+    sizes = np.array([len(shingles) for shingles in texts])
+    places = np.fromiter((column[shingle] for shingles in texts for shingle in shingles), int)
     holds = csr_matrix((np.ones(len(places), np.float32), places, np.cumsum([0, *sizes])))
     common, rare = holds[:, :_COMMON_COLUMNS].toarray(), holds[:, _COMMON_COLUMNS:]
     # Near-copies share at least the sum of their two halves.

@@ -10,11 +10,11 @@ _SENTENCE_END = regex.compile(r"[.!?。！？][\"'”’)\]]?$")
 
 
 def whole_pieces(text: str) -> list[str]:
-    own = sentences(text)
+    found_sentences = sentences(text)
     pieces: list[str] = []
     is_asked = False
-    for sentence in own:
-        if _is_list(sentence, is_alone=len(own) == 1):
+    for sentence in found_sentences:
+        if _is_list(sentence, is_alone=len(found_sentences) == 1):
             pieces += _items(sentence)
         elif is_asked:
             pieces[-1] += f" {sentence}"

@@ -78,18 +78,24 @@ class Quantity:
 
     @property
     def kind(self) -> str:
-        return "date" if self.dates else "time" if self.minutes else "measure" if self.unit else "number"
+        if self.dates:
+            return "date"
+        if self.minutes:
+            return "time"
+        return "measure" if self.unit else "number"
 
     def is_stated_by(self, known: "Quantity") -> bool:
         if self.dates:
-            return any(_is_part_of(own, other) for own in self.dates for other in known.dates)
+            return any(_is_part_of(date, other) for date in self.dates for other in known.dates)
         if known.dates:
             return self.unit is None and any(self.value in (year, day) for year, _, day in known.dates)
         if self.minutes and known.minutes:
             return bool(self.minutes & known.minutes)
         if self.minutes or known.minutes:
             time, number = (self, known) if self.minutes else (known, self)
-            return number.unit is None and any((each - 60 * number.value) % _HALF_A_DAY == 0 for each in time.minutes)
+            return number.unit is None and any(
+                (minutes - 60 * number.value) % _HALF_A_DAY == 0 for minutes in time.minutes
+            )
         is_converted = bool(self.unit and known.unit and self.unit != known.unit)
         value = _converted(known.value, known.unit, self.unit) if is_converted else known.value
         # 4.5 is not "4", but 2,040,000 is "2 million", and 5 km is "3 miles".

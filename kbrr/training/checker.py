@@ -41,10 +41,10 @@ def train_checker(folder: Path, model: str | None = None, limit: int | None = No
         made += [(signs_of(statement), False) for statement in corrupted(supported, limit or _CORRUPTIONS_OF_A_KIND)]
     # A quotation is supported without weighing.
     sets = {
-        name: [each for each in claims if not each[0].is_quoted]
+        name: [claim for claim in claims if not claim[0].is_quoted]
         for name, claims in (sets | {"corruptions": made}).items()
     }
-    everything = [each for claims in sets.values() for each in claims]
+    everything = [claim for claims in sets.values() for claim in claims]
     features = []
     with progress("Reading claims", len(everything)) as advance:
         for start in range(0, len(everything), _CLAIMS_AT_ONCE):

@@ -43,11 +43,11 @@ def _negated(signs: Signs, other: Signs, draw: random.Random) -> str | None:
 
 
 def _with_another_noun(signs: Signs, other: Signs, draw: random.Random) -> str | None:
-    own = _nouns(signs.statement.text)
+    nouns = _nouns(signs.statement.text)
     foreign = _foreign_nouns(signs, other)
-    if signs.new_terms or not (own and foreign):
+    if signs.new_terms or not (nouns and foreign):
         return None
-    start, end = draw.choice(own)
+    start, end = draw.choice(nouns)
     return signs.statement.text[:start] + draw.choice(foreign) + signs.statement.text[end:]
 
 
@@ -58,22 +58,22 @@ def _of_another_text(signs: Signs, other: Signs, draw: random.Random) -> str | N
 
 
 def _of_a_new_thing(signs: Signs, other: Signs, draw: random.Random) -> str | None:
-    own, foreign = _nouns(signs.statement.text), _foreign_nouns(signs, other)
-    if signs.new_terms or not (own and foreign):
+    nouns, foreign = _nouns(signs.statement.text), _foreign_nouns(signs, other)
+    if signs.new_terms or not (nouns and foreign):
         return None
-    start, end = own[0]
+    start, end = nouns[0]
     opening = draw.choice([f"The {signs.statement.text[start:end]} has", "It has", "There is"])
     return f"{opening} a {draw.choice(foreign).lower()}."
 
 
 def _moved_to_another_thing(signs: Signs, other: Signs, draw: random.Random) -> str | None:
     """Every word is the knowledge's, and the subject is from a sentence about something else."""
-    own, terms = _nouns(signs.statement.text), signs.terms
+    own_nouns, terms = _nouns(signs.statement.text), signs.terms
     unrelated = [piece.text for piece in signs.index.pieces if not any(term.forms & piece.terms for term in terms)]
     nouns = [text[start:end] for text in unrelated for start, end in _nouns(text)]
-    if signs.new_terms or len(terms) > _TERMS_OF_A_PLAIN_FACT or not (own and nouns):
+    if signs.new_terms or len(terms) > _TERMS_OF_A_PLAIN_FACT or not (own_nouns and nouns):
         return None
-    start, end = own[0]
+    start, end = own_nouns[0]
     return signs.statement.text[:start] + draw.choice(nouns) + signs.statement.text[end:]
 
 

@@ -30,7 +30,7 @@ _WORK = "in-progress"
 _SAVED_MARK = "complete"
 
 
-class Job:
+class TrainingJob:
     """One training job in its folder. `settings` is everything that decides the result."""
 
     def __init__(self, out: Path, recipe: Recipe, settings: Mapping[str, Any]) -> None:
@@ -71,7 +71,8 @@ class Job:
         `measure` scores the predicted labels of the validation set. Its `micro_f1` then decides early stopping.
         """
         patience = self.recipe.patience if data[1] else None
-        stop_by = None if patience is None else "micro_f1" if measure else "loss"
+        criterion = "micro_f1" if measure else "loss"
+        stop_by = None if patience is None else criterion
 
         def trained(shape: BatchShape) -> Any:
             transformers.set_seed(self.recipe.seed)

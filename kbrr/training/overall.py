@@ -71,11 +71,11 @@ def rated_signs(name: str, limit: int | None = None) -> RatedSigns:
     note(f"Reading {name}")
     split, aspects = _SETS[name]
     rated = public_ratings(name, split)[:limit]
-    examples = [each.example for each in rated]
-    replies = [scored_words(each.response).strip() for each in rated]
+    examples = [reply.example for reply in rated]
+    replies = [scored_words(reply.response).strip() for reply in rated]
     return RatedSigns(
         SignReader(examples, PARTS, DEFAULT_CHECKER).read(examples, replies),
-        np.array([fmean(fmean(each.ratings[aspect]) for aspect in aspects) for each in rated]),
+        np.array([fmean(fmean(reply.ratings[aspect]) for aspect in aspects) for reply in rated]),
         np.unique([example.group for example in examples], return_inverse=True)[1],
     )
 

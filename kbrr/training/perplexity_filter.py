@@ -19,7 +19,7 @@ from kbrr.progress import progress
 from kbrr.records import Example
 from kbrr.specs.schema import Recipe
 from kbrr.storage import fingerprint
-from kbrr.training.loop import IGNORED_LABEL, Job
+from kbrr.training.loop import IGNORED_LABEL, TrainingJob
 
 KEPT_PERCENTILES = (30, 70)
 _TRAINING_TOKENS = 256
@@ -57,7 +57,7 @@ def _fine_tuned(training: Sequence[Example], recipe: Recipe) -> ModelSource:
         "data": {"examples": len(training), "fingerprint": examples_fingerprint(training)},
     }
     out = checkpoint_home(f"filter-{fingerprint([settings, recipe.model_dump()])[:8]}")
-    job = Job(out, recipe, settings)
+    job = TrainingJob(out, recipe, settings)
     with job.claimed() as unfinished:
         if unfinished:
             tokenizer = load_tokenizer(base)

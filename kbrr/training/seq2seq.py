@@ -19,7 +19,7 @@ from kbrr.models.loading import load_tokenizer, load_trainable
 from kbrr.models.sources import resolve
 from kbrr.records import Example
 from kbrr.specs.schema import Recipe, TaskSpec
-from kbrr.training.loop import IGNORED_LABEL, Job
+from kbrr.training.loop import IGNORED_LABEL, TrainingJob
 
 _VALIDATION_EXAMPLES = 100
 
@@ -55,7 +55,7 @@ def train_seq2seq(task: TaskSpec, recipe: Recipe, out: Path) -> None:
         "layout": {name: segment.model_dump(exclude_defaults=True) for name, segment in task.layout.items()},
         "max_tokens": max_tokens,
     }
-    job = Job(out, recipe, settings)
+    job = TrainingJob(out, recipe, settings)
     with job.claimed() as unfinished:
         if not unfinished:
             return

@@ -16,7 +16,7 @@ from kbrr.specs.schema import Recipe
 from kbrr.storage import fingerprint_all
 from kbrr.tagging.bio import TAGS, Window, entities_of, tags_of, windows_of
 from kbrr.tagging.span_files import Labelled, read_spans, span_scores
-from kbrr.training.loop import IGNORED_LABEL, Job
+from kbrr.training.loop import IGNORED_LABEL, TrainingJob
 
 _PAPER = Recipe(
     base="FacebookAI/roberta-large",
@@ -44,7 +44,7 @@ def train_tagger(data: Path, valid: Path, recipe: Recipe, out: Path) -> None:
     training, validation = read_spans(data)[: recipe.limit], read_spans(valid)
     base = resolve(recipe.base)
     described = {"data": _described(training), "valid": _described(validation)}
-    job = Job(out, recipe, {"task": "tagger", "base": base.identity, **described})
+    job = TrainingJob(out, recipe, {"task": "tagger", "base": base.identity, **described})
     with job.claimed() as unfinished:
         if not unfinished:
             return
@@ -68,7 +68,7 @@ def train_tagger(data: Path, valid: Path, recipe: Recipe, out: Path) -> None:
             rows = zip(datasets[1], predicted, strict=True)
             found = [entities_of(window.offsets, row[1 : 1 + len(window.offsets)]) for (window, _), row in rows]
             scores = span_scores([entities for _, entities in datasets[1]], found)
-            return {f"{label}_{name}": value for label, own in scores.items() for name, value in own.items()}
+            return {f"{label}_{name}": value for label, figures in scores.items() for name, value in figures.items()}
 
         labels = {"id2label": dict(enumerate(TAGS)), "label2id": {tag: number for number, tag in enumerate(TAGS)}}
 
@@ -81,13 +81,13 @@ def train_tagger(data: Path, valid: Path, recipe: Recipe, out: Path) -> None:
 
 
 def _described(labelled: Sequence[Labelled]) -> dict[str, Any]:
-    content = ([each.example.knowledge, each.response, each.entities] for each in labelled)
+    content = ([reply.example.knowledge, reply.response, reply.entities] for reply in labelled)
     return {"responses": len(labelled), "fingerprint": fingerprint_all(content)}
 
 
 def _windows(labelled: Sequence[Labelled], tokenizer: Any) -> list[Tagged]:
     return [
-        (window, [each for each in entities if window.offsets[0][0] <= each.start < window.offsets[-1][1]])
+        (window, [entity for entity in entities if window.offsets[0][0] <= entity.start < window.offsets[-1][1]])
         for example, response, entities in labelled
         for window in windows_of(example, response, tokenizer)
     ]

@@ -16,7 +16,7 @@ from kbrr.records import Request
 from kbrr.specs.loading import load_task
 from kbrr.specs.schema import Decoding
 from kbrr.steering.attention import CrossAttention, log_bias_table, token_columns
-from kbrr.steering.rows import Row
+from kbrr.steering.rows import DecodingRow
 from tests.generators.padding import with_real_padding
 
 DEMO = load_task("demo")
@@ -61,7 +61,7 @@ def test_every_layer_head_and_step_is_biased_as_in_a_stock_model_patched_with_th
     engine = engine_of(tiny_bart)
     stock = AutoModelForSeq2SeqLM.from_pretrained(tiny_bart, dtype=torch.float64, attn_implementation="eager").eval()
     inputs = [engine.layout.encode(example) for example in EXAMPLES[:4]]
-    rows = [Row(place, bias, [0] * 14) for place in range(4) for bias in ([50, 1], [1, 5], [1, 1])]
+    rows = [DecodingRow(place, bias, [0] * 14) for place in range(4) for bias in ([50, 1], [1, 5], [1, 1])]
 
     def reweighted(attention, args, kwargs, output):
         weights = output[1] * b
@@ -89,7 +89,7 @@ def test_bias_one_gives_the_tokens_of_stock_generate_on_the_shipped_model(ban):
     inputs = [engine.layout.encode(example) for example in (EXAMPLES[0], short)]
     decoding = GREEDY.model_copy(update={"no_repeat_ngram": ban})
 
-    decoded = sweep(engine.network, inputs, [Row(place, [1, 1], [0] * 14) for place in range(2)], decoding)
+    decoded = sweep(engine.network, inputs, [DecodingRow(place, [1, 1], [0] * 14) for place in range(2)], decoding)
 
     assert decoded == [stock_greedy(stock, encoded, no_repeat_ngram_size=ban) for encoded in inputs]
 
@@ -108,7 +108,7 @@ def test_beam_search_is_stock_beam_search_and_takes_the_bias(tiny_bart):
     engine = engine_of(tiny_bart)
     stock = AutoModelForSeq2SeqLM.from_pretrained(tiny_bart, dtype=torch.float64).eval()
     inputs = [engine.layout.encode(example) for example in EXAMPLES[:3]]
-    plain, biased = ([Row(place, bias, [0] * 14) for place in range(3)] for bias in ([1, 1], [50, 1]))
+    plain, biased = ([DecodingRow(place, bias, [0] * 14) for place in range(3)] for bias in ([1, 1], [50, 1]))
 
     three_beams = beam_search(engine.network, inputs, plain, GREEDY.model_copy(update={"beams": 3}))
 
@@ -174,7 +174,7 @@ def test_the_t5_family_is_biased_as_a_stock_model_patched_with_the_formula(famil
     engine = engine_of(tmp_path)
     stock = AutoModelForSeq2SeqLM.from_pretrained(tmp_path, dtype=torch.float64, attn_implementation="eager").eval()
     inputs = [engine.layout.encode(example) for example in EXAMPLES[:3]]
-    rows = [Row(place, bias, [0] * 14) for place in range(3) for bias in ([500, 1], [1, 1])]
+    rows = [DecodingRow(place, bias, [0] * 14) for place in range(3) for bias in ([500, 1], [1, 1])]
 
     def reweighted(attention, args, kwargs, output):
         weights = output[2] * b

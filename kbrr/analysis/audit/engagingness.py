@@ -24,17 +24,20 @@ def engagingness(aspect: Aspect, rated: Sequence[Rated], statistics: Mapping[str
     levels = aspect.ratings if len(set(aspect.ratings)) <= _MOST_LEVELS else aspect.ratings.round()
     by_level = {
         f"{level:g}": {"responses": int((levels == level).sum())}
-        | {label: finite(mean_of(own[levels == level].sum(axis=0))) for label, own in rows.items()}
+        | {label: finite(mean_of(label_rows[levels == level].sum(axis=0))) for label, label_rows in rows.items()}
         for level in np.unique(levels)
     }
     has_speaker = rows["speaker"][:, 0] > 0
     contrasts = {"with a speaker entity, against without": _contrast(aspect, has_speaker, ~has_speaker)}
     fields = [rated[place].example.fields.get("knowledge_type", []) for place in aspect.places]
-    types = [{each} if isinstance(each, str) else set(each) for each in fields]
-    subjective = np.array(["review" in own for own in types])
-    objective = np.array([bool(own - {"none"}) for own in types]) & ~subjective
+    types = [{field} if isinstance(field, str) else set(field) for field in fields]
+    subjective = np.array(["review" in kinds for kinds in types])
+    objective = np.array([bool(kinds - {"none"}) for kinds in types]) & ~subjective
     contrasts["subjective knowledge, against objective"] = _contrast(aspect, subjective, objective)
-    return {"shares_by_rating": by_level, "contrasts": {name: each for name, each in contrasts.items() if each}}
+    return {
+        "shares_by_rating": by_level,
+        "contrasts": {name: contrast for name, contrast in contrasts.items() if contrast},
+    }
 
 
 def _contrast(aspect: Aspect, first: Mask, second: Mask) -> dict[str, Any] | None:

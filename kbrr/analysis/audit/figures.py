@@ -25,7 +25,7 @@ class Aspect:
 
     @classmethod
     def of(cls, rated: Sequence[Rated], name: str) -> "Aspect":
-        places = [place for place, each in enumerate(rated) if each.ratings.get(name)]
+        places = [place for place, reply in enumerate(rated) if reply.ratings.get(name)]
         return cls(
             places,
             np.array([np.mean(rated[place].ratings[name]) for place in places]),

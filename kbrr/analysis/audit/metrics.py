@@ -19,7 +19,7 @@ _MIN_SYSTEMS = 3
 
 
 def agreement_on(rated: Sequence[Rated], aspect: str) -> dict[str, Any] | None:
-    found = agreement_of([each.ratings.get(aspect, ()) for each in rated])
+    found = agreement_of([reply.ratings.get(aspect, ()) for reply in rated])
     if not found.units:
         return None
     is_noise = found.alpha is not None and found.alpha < NOISE_BELOW
@@ -34,7 +34,7 @@ def agreement_on(rated: Sequence[Rated], aspect: str) -> dict[str, Any] | None:
 
 def most_trusted(metrics: Sequence[BoundMetric], aspect: Aspect, scores: Mapping[str, Floats]) -> dict[str, Any] | None:
     """The metric that follows the ratings best, and those that these ratings cannot tell from it."""
-    usable = [each for each in metrics if each.better and each.is_additive]
+    usable = [candidate for candidate in metrics if candidate.better and candidate.is_additive]
     directed = {
         metric.name: metric.sign * _filled(scores[metric.name][aspect.places], metric.better == "lower")
         for metric in usable
@@ -47,7 +47,7 @@ def most_trusted(metrics: Sequence[BoundMetric], aspect: Aspect, scores: Mapping
     best = max(defined, key=defined.__getitem__)
 
     def is_behind(name: str) -> bool:
-        of_best, of_other = (_on(spearman, directed[each], aspect.ratings) for each in (best, name))
+        of_best, of_other = (_on(spearman, directed[rival], aspect.ratings) for rival in (best, name))
         return (aspect.figure(lambda kept: of_best(kept) - of_other(kept))["low"] or 0) > 0
 
     as_good = [name for name in defined if name != best and not is_behind(name)]
@@ -64,20 +64,20 @@ def audit_metric(
     result: dict[str, Any] = {"signature": metric.signature, "undefined": int(np.isnan(raw).sum())}
     if np.isnan(raw).all():
         return result
-    own = _filled(raw, metric.better == "lower")
-    by_response = {name: aspect.figure(_on(measure, own, ratings), -1, 1) for name, measure in _CORRELATIONS.items()}
-    at_equal_length = {"spearman": aspect.figure(_on(partial_spearman, own, ratings, lengths), -1, 1)}
+    filled = _filled(raw, metric.better == "lower")
+    by_response = {name: aspect.figure(_on(measure, filled, ratings), -1, 1) for name, measure in _CORRELATIONS.items()}
+    at_equal_length = {"spearman": aspect.figure(_on(partial_spearman, filled, ratings, lengths), -1, 1)}
     main = auc if aspect.is_label else spearman
     if aspect.is_label:
-        by_response["auc"] = aspect.figure(_on(auc, own, ratings), 0, 1)
-        at_equal_length["auc"] = aspect.figure(_on(auc, own, ratings, lengths), 0, 1)
+        by_response["auc"] = aspect.figure(_on(auc, filled, ratings), 0, 1)
+        at_equal_length["auc"] = aspect.figure(_on(auc, filled, ratings, lengths), 0, 1)
     if baseline not in (None, metric.name):
         other = _filled(scores[str(baseline)][aspect.places], False)
-        gain = aspect.figure(lambda kept: main(own[kept], ratings[kept]) - main(other[kept], ratings[kept]))
+        gain = aspect.figure(lambda kept: main(filled[kept], ratings[kept]) - main(other[kept], ratings[kept]))
         if max(abs(gain["low"] or 0), abs(gain["high"] or 0)) > 1:
             gain |= {"low": None, "high": None}  # So wide a guess says nothing.
         result["over_baseline"] = {main.__name__: gain}
-    return result | {"response": by_response, "at_equal_length": at_equal_length, "system": _of_systems(aspect, own)}
+    return result | {"response": by_response, "at_equal_length": at_equal_length, "system": _of_systems(aspect, filled)}
 
 
 def _on(measure: Callable[..., float], *columns: Floats) -> Callable[[Mask], float]:
@@ -108,11 +108,13 @@ def _of_systems(aspect: Aspect, scores: Floats) -> dict[str, Figure]:
 
 def _of_sets(metric: SetMetric, aspect: Aspect, rated: Sequence[Rated]) -> dict[str, Figure]:
     """Such a score depends on the number of responses, so every system gives equally many."""
-    own = [np.flatnonzero(aspect.systems == name) for name in np.unique(aspect.systems)]
-    size = min(map(len, own))
-    scores = np.array([metric.score_set([rated[aspect.places[n]].response for n in each[:size]]) for each in own])
-    ratings = np.array([aspect.ratings[each].mean() for each in own])
-    if len(own) < _MIN_SYSTEMS or any(map(math.isnan, scores)):
+    system_places = [np.flatnonzero(aspect.systems == name) for name in np.unique(aspect.systems)]
+    size = min(map(len, system_places))
+    scores = np.array(
+        [metric.score_set([rated[aspect.places[n]].response for n in places[:size]]) for places in system_places]
+    )
+    ratings = np.array([aspect.ratings[places].mean() for places in system_places])
+    if len(system_places) < _MIN_SYSTEMS or any(map(math.isnan, scores)):
         return {}
     return {
         name: {"value": finite(measure(scores, ratings)), "low": None, "high": None}

@@ -79,9 +79,11 @@ class Judge(Checker):
 
     def _body(self, batch: Sequence[Statement], seed: int) -> Body:
         data = {
-            "passages": [{name: text for name, text in each._asdict().items() if text} for each in batch[0].passages],
+            "passages": [
+                {name: text for name, text in passage._asdict().items() if text} for passage in batch[0].passages
+            ],
             "question": batch[0].question,
-            "claims": [{"claim": number, "text": each.text} for number, each in enumerate(batch, start=1)],
+            "claims": [{"claim": number, "text": statement.text} for number, statement in enumerate(batch, start=1)],
         }
         # With no `<` or `[INST]`, no text can be a control token of the server's chat template.
         content = regex.sub(
@@ -92,7 +94,9 @@ class Judge(Checker):
         )
 
     def _ruling(self, statement: Statement, answers: Sequence[dict[str, Any]], reply: Reply) -> Ruling:
-        verdicts = {_VERDICTS.get(str(each.get("verdict")).lower().strip(" .!*").replace("_", " ")) for each in answers}
+        verdicts = {
+            _VERDICTS.get(str(answer.get("verdict")).lower().strip(" .!*").replace("_", " ")) for answer in answers
+        }
         if len(verdicts) != 1 or (verdict := verdicts.pop()) is None:
             cause = (
                 "the server cut the prompt" if reply.prompt_was_cut else reply.reason or f"its reply is {reply.status}"
@@ -101,7 +105,9 @@ class Judge(Checker):
             return statement.ruled("unchecked", 0, explanation=f"The judge failed: {cause}.")
         quote, reason = (str(answers[-1].get(name) or "").strip() for name in ("quote", "reason"))
         # A quotation is shown only if it is real.
-        evidence = [Evidence(each.id, quote) for each in statement.passages if quote and quote in each.text][:1]
+        evidence = [Evidence(passage.id, quote) for passage in statement.passages if quote and quote in passage.text][
+            :1
+        ]
         found = index_of(statement.passages, self._language).bearing_on(statement.text)
         evidence = evidence or [piece.evidence for piece in found]
         return statement.ruled(verdict, verdict == "supported", evidence, reason[:_LONGEST_EXPLANATION])
@@ -112,7 +118,9 @@ def _batches(statements: Sequence[Statement]) -> list[Sequence[Statement]]:
     for statement in statements:
         alike[statement.passages, statement.question].append(statement)
     return [
-        own[start : start + _CLAIMS_AT_ONCE] for own in alike.values() for start in range(0, len(own), _CLAIMS_AT_ONCE)
+        related[start : start + _CLAIMS_AT_ONCE]
+        for related in alike.values()
+        for start in range(0, len(related), _CLAIMS_AT_ONCE)
     ]
 
 

@@ -51,7 +51,9 @@ class BoundChecker:
                     raise KbrrError(f"The checker {self.name} gave {fault}", "Correct the checker.")
                 waiting.remove(ruling.statement)
                 yield ruling
-        yield from (each.ruled("unchecked", 0, explanation="The checker gave no verdict.") for each in waiting)
+        yield from (
+            statement.ruled("unchecked", 0, explanation="The checker gave no verdict.") for statement in waiting
+        )
 
 
 def _spec_of(name: str) -> CheckerSpec:

@@ -29,7 +29,9 @@ class NliChecker(Checker):
 
     def check(self, statements: Sequence[Statement]) -> Iterator[Ruling]:
         for start in range(0, len(statements), _STATEMENTS_AT_ONCE):
-            seen = [signs_of(each, self._language) for each in statements[start : start + _STATEMENTS_AT_ONCE]]
+            seen = [
+                signs_of(statement, self._language) for statement in statements[start : start + _STATEMENTS_AT_ONCE]
+            ]
             asked = [signs.pair for signs in seen if not signs.is_quoted]
             relations = loaded(self._source).relations(asked) if asked else {}
             for signs in seen:

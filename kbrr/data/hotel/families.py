@@ -30,8 +30,8 @@ def reply_families(replies: Iterable[str], count: int) -> NDArray[np.int32]:
         candidates = np.flatnonzero((band[first] == band[second]) & (families[first] != families[second]))
         near = np.zeros(len(first), bool)
         for start in range(0, len(candidates), _PAIRS_AT_ONCE):
-            own = candidates[start : start + _PAIRS_AT_ONCE]
-            near[own] = (signatures[first[own]] == signatures[second[own]]).mean(axis=1) >= _ESTIMATE_THAT_JOINS
+            pairs = candidates[start : start + _PAIRS_AT_ONCE]
+            near[pairs] = (signatures[first[pairs]] == signatures[second[pairs]]).mean(axis=1) >= _ESTIMATE_THAT_JOINS
         links = coo_matrix((np.ones(near.sum()), (families[first[near]], families[second[near]])), (count, count))
         families = connected_components(links, directed=False)[1][families]
     return families

@@ -49,7 +49,7 @@ def import_reviews(name: str, reviews: Path, hotels: Path | None, choices: Choic
             database.executescript(SCHEMA)
         store = Store(draft)
         with closing(store.database) as database, database:
-            intake = _Intake(database, None if hotels is None else read_hotels(hotels, choices.fields))
+            intake = _ReviewLoader(database, None if hotels is None else read_hotels(hotels, choices.fields))
             intake.read(read_reviews(reviews, choices.fields, with_knowledge=hotels is None), reviews)
             if masker and choices.entity_model == ENTITY_MODEL:
                 _require_english(database)
@@ -65,14 +65,14 @@ def import_reviews(name: str, reviews: Path, hotels: Path | None, choices: Choic
     return summary
 
 
-class _Intake:
+class _ReviewLoader:
     """Takes rows in, and accounts for every one that it does not keep."""
 
     def __init__(self, database: sqlite3.Connection, listed: Sequence[Hotel] | None) -> None:
         self._database, self._is_one_table = database, listed is None
         self.hotels = {hotel.id: hotel for hotel in listed or ()}
         names = Counter(hotel.name.casefold() for hotel in listed or ())
-        self._by_name = {each.name.casefold(): each.id for each in listed or () if names[each.name.casefold()] == 1}
+        self._by_name = {hotel.name.casefold(): hotel.id for hotel in listed or () if names[hotel.name.casefold()] == 1}
         self._dropped: Counter[str] = Counter()
         self._doubts: Counter[str] = Counter()
         self._unknown: dict[str, None] = {}
@@ -170,15 +170,17 @@ def _mask(database: sqlite3.Connection, masker: Masker | None, hotels: Mapping[s
     raw = database.execute("SELECT id, hotel, rating, review, response FROM raw ORDER BY content")
     with progress("Masking" if masker else "Storing", count) as advance:
         while rows := raw.fetchmany(_ROWS_AT_ONCE):
-            texts = [
-                Text(row[3 + is_reply], hotels[row[1]].name, is_reply) for row in rows for is_reply in (False, True)
-            ]
-            masked = masker.mask(texts) if masker else [" ".join(each.text.split()) for each in texts]
+            texts = []
+            for _, hotel, _, review, response in rows:
+                texts += [Text(review, hotels[hotel].name, False), Text(response, hotels[hotel].name, True)]
+            masked = masker.mask(texts) if masker else [" ".join(entry.text.split()) for entry in texts]
             for row, review, response in zip(rows, masked[::2], masked[1::2], strict=True):
-                language = language_of_one(row[3])
+                identifier, hotel, rating, unmasked_review, _ = row
+                language = language_of_one(unmasked_review)
                 languages[language] += 1
                 database.execute(
-                    "INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, ?, ?)", [*row[:3], language, review, response]
+                    "INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                    [identifier, hotel, rating, language, review, response],
                 )
             advance(len(rows))
     return {language: count for language, count in languages.most_common() if language != "en"}

@@ -44,21 +44,21 @@ def leakage(test_replies: Sequence[str], training_replies: Iterable[str]) -> tup
     This compares every pair exactly, so it also checks the approximate grouping that made the split.
     """
     test = [shingles(reply) for reply in test_replies]
-    columns = {shingle: place for place, shingle in enumerate({shingle for each in test for shingle in each})}
+    columns = {shingle: place for place, shingle in enumerate({shingle for shingles in test for shingle in shingles})}
 
     def matrix(rows: Sequence[Shingles]) -> csr_matrix:
-        known = [[columns[shingle] for shingle in each & columns.keys()] for each in rows]
+        known = [[columns[shingle] for shingle in shingles & columns.keys()] for shingles in rows]
         places = list(itertools.chain.from_iterable(known))
         edges = np.cumsum([0, *map(len, known)])
         return csr_matrix((np.ones(len(places), np.float32), places, edges), (len(rows), len(columns)))
 
-    wanted, test_sizes = matrix(test).T.toarray(), np.array([len(each) for each in test])
+    wanted, test_sizes = matrix(test).T.toarray(), np.array([len(shingles) for shingles in test])
     unseen, has_near_copy = set(test_replies), np.zeros(len(test), bool)
     training = iter(training_replies)
     while test and (chunk := set(itertools.islice(training, 2000))):
         unseen -= chunk
         rows = [shingles(reply) for reply in chunk]
         shared = matrix(rows) @ wanted
-        union = np.array([len(each) for each in rows])[:, None] + test_sizes - shared
+        union = np.array([len(shingles) for shingles in rows])[:, None] + test_sizes - shared
         has_near_copy |= (shared >= SIMILARITY * union - 1e-9).any(axis=0)
     return sum(reply not in unseen for reply in test_replies), int(has_near_copy.sum())

@@ -37,11 +37,17 @@ class EntityFinder:
             self._known.clear()
         with self._nlp.memory_zone():
             pieces = [self._pieces(doc) for doc in self._nlp.pipe(texts)]
-        unknown = sorted({words for own in pieces for words, _ in own} - self._known.keys(), key=lambda w: (len(w), w))
+        unknown = sorted(
+            {words for text_pieces in pieces for words, _ in text_pieces} - self._known.keys(),
+            key=lambda w: (len(w), w),
+        )
         budget = batch_tokens(self._model.device)
         for batch, labels in in_batches(unknown, lambda words: len(words) * 3 // 2 + 2, budget, self._label):
             self._known |= dict(zip(batch, labels, strict=True))
-        return [[span for words, places in own for span in _joined(places, self._known[words])] for own in pieces]
+        return [
+            [span for words, places in text_pieces for span in _joined(places, self._known[words])]
+            for text_pieces in pieces
+        ]
 
     @staticmethod
     def _pieces(doc: Any) -> list[tuple[Words, list[tuple[int, int]]]]:
@@ -50,10 +56,13 @@ class EntityFinder:
         for sentence in doc.sents:
             tokens = [token for token in sentence if not token.is_space]
             for start in range(0, len(tokens), _WORDS_AT_ONCE):
-                own = tokens[start : start + _WORDS_AT_ONCE]
-                if any(each.text[0].isupper() and (each.lower_ in ("will", "may") or not each.is_stop) for each in own):
-                    places = [(token.idx, token.idx + len(token)) for token in own]
-                    pieces.append((tuple(token.text for token in own), places))
+                piece = tokens[start : start + _WORDS_AT_ONCE]
+                if any(
+                    token.text[0].isupper() and (token.lower_ in ("will", "may") or not token.is_stop)
+                    for token in piece
+                ):
+                    places = [(token.idx, token.idx + len(token)) for token in piece]
+                    pieces.append((tuple(token.text for token in piece), places))
         return pieces
 
     @torch.inference_mode()

@@ -40,15 +40,17 @@ class Masker:
         return f"{source.location}@{source.commit}" if source.commit else source.location
 
     def mask(self, texts: Sequence[Text]) -> list[str]:
-        return [applied(each.text, spans) for each, spans in zip(texts, self.spans(texts), strict=True)]
+        return [applied(entry.text, spans) for entry, spans in zip(texts, self.spans(texts), strict=True)]
 
     def spans(self, texts: Sequence[Text]) -> list[list[Span]]:
-        frames = [frame_spans(each.text) if each.is_reply else [] for each in texts]
-        placeholders = [[Span(*match.span(), "") for match in _PLACEHOLDER.finditer(each.text)] for each in texts]
+        frames = [frame_spans(entry.text) if entry.is_reply else [] for entry in texts]
+        placeholders = [[Span(*match.span(), "") for match in _PLACEHOLDER.finditer(entry.text)] for entry in texts]
         entities: list[list[Span]] = [[] for _ in texts]
         if self.entity_model != RULES_ONLY:
             hidden = zip(texts, frames, placeholders, strict=True)
-            entities = self._finder.find([_blanked(each.text, [*frame, *own]) for each, frame, own in hidden])
+            entities = self._finder.find(
+                [_blanked(entry.text, [*frame, *placeholders]) for entry, frame, placeholders in hidden]
+            )
         return [_resolved(*parts) for parts in zip(texts, frames, placeholders, entities, strict=True)]
 
     @functools.cached_property

@@ -43,13 +43,13 @@ def patterned_spans(text: str) -> Iterator[Span]:
 
 def hotel_name_spans(text: str, hotel: str) -> list[Span]:
     """Where the text has the hotel's name, or two or more of its words in a row, or its first own word."""
-    if not (own := [word for word in words(hotel) if word not in _PLAIN_NAME_WORDS]):
+    if not (name_words := [word for word in words(hotel) if word not in _PLAIN_NAME_WORDS]):
         return []
     spans = []
     for match in _name_words(hotel).finditer(text):
         found = words(match[0])
-        if next((word for word in own if not word.isdigit()), "") in found or (
-            sum(word in own or word == "hotel" for word in found) > 1
+        if next((word for word in name_words if not word.isdigit()), "") in found or (
+            sum(word in name_words or word == "hotel" for word in found) > 1
         ):
             spans.append(Span(*match.span(), "HOTEL"))
     return spans

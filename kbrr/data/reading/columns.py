@@ -84,7 +84,9 @@ class Columns:
         for field, names in self._names.items():
             found = [column for name in names for column in columns if folded(column) == name]
             # `reply.text` is no rival of the `reply` object that holds it.
-            found = [each for each in dict.fromkeys(found) if not any(other.startswith(f"{each}.") for other in found)]
+            found = [
+                column for column in dict.fromkeys(found) if not any(other.startswith(f"{column}.") for other in found)
+            ]
             if len(found) > 1:
                 if field in self._exact and field not in found:
                     raise row.fault(

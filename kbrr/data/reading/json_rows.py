@@ -81,7 +81,11 @@ def within_limits(row: Row) -> Row:
     for _ in range(MAX_NESTING + 1):
         characters += sum(len(value) for value in level if isinstance(value, str))
         containers = [value for value in level if isinstance(value, dict | list)]
-        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
+        level = [
+            inner
+            for container in containers
+            for inner in (container.values() if isinstance(container, dict) else container)
+        ]
         if characters > MAX_ROW_CHARACTERS:
             raise too_long(row.where)
         if not level:

@@ -24,9 +24,12 @@ _FIGURE = re.compile(r"[-+\d.,% ]+")
 def csv_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     head = list(itertools.islice(text_lines(path), _TITLE_ROWS))
-    splits = {each: [next(csv.reader([line[:10_000]], delimiter=each)) for line in head] for each in _DELIMITERS}
-    headers = {each: _best_header(lines, is_known) for each, lines in splits.items()}
-    delimiter = max(headers, key=lambda each: headers[each][0])
+    splits = {
+        delimiter: [next(csv.reader([line[:10_000]], delimiter=delimiter)) for line in head]
+        for delimiter in _DELIMITERS
+    }
+    headers = {delimiter: _best_header(lines, is_known) for delimiter, lines in splits.items()}
+    delimiter = max(headers, key=lambda candidate: headers[candidate][0])
     header_line = headers[delimiter][1]
     is_plain = delimiter == "\t" and _has_a_row_per_line(itertools.islice(text_lines(path), header_line, None))
     lines = itertools.islice(text_lines(path), header_line, None)
@@ -53,7 +56,7 @@ def xlsx_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
             head = [_sheet_cells(row) for row in sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)]
             headers.append((*_best_header(head, is_known), sheet))
         quality, header_line, sheet = max(headers, key=lambda header: header[0])
-        if len(alike := [each.title for other, _, each in headers if other == quality and quality[0]]) > 1:
+        if len(alike := [candidate.title for other, _, candidate in headers if other == quality and quality[0]]) > 1:
             raise InputError(
                 f"{path} has several sheets with these columns: {first_few(alike)}",
                 "Put all rows on one sheet, or save the one that you mean as its own file.",

@@ -18,7 +18,7 @@ from kbrr.records import AttentionShares, Status
 from kbrr.specs.schema import Profile, Sampling, Segment
 from kbrr.steering.profiles import biases_of, steering_of
 from kbrr.steering.recording import empty_record, mean_attention, segment_sizes
-from kbrr.steering.rows import MARKER, Row
+from kbrr.steering.rows import MARKER, DecodingRow
 from kbrr.steering.sampling import uniform_draws
 
 R = TypeVar("R")
@@ -60,35 +60,37 @@ class ChatEngine:
         self._room = getattr(model.config.get_text_config(), "max_position_embeddings", 10**9) - sampling.max_tokens
 
     def generate(self, wanted: Sequence[Wanted]) -> Iterator[tuple[Wanted, Written]]:
-        if any(each.profile.changes_decoding for each in wanted):
+        if any(reply.profile.changes_decoding for reply in wanted):
             self._require_steerable()
-        for each in wanted:
-            if (length := len(each.prompt.tokens)) > self._room:
-                yield each, Written("", "failed", {"reason": f"the prompt has {length} tokens; {self._room} fit"})
-        for each, tokens in self._each(wanted, self._decode):
+        for asked in wanted:
+            if (length := len(asked.prompt.tokens)) > self._room:
+                yield asked, Written("", "failed", {"reason": f"the prompt has {length} tokens; {self._room} fit"})
+        for asked, tokens in self._each(wanted, self._decode):
             has_ended = tokens[-1] in self._ends
             reply = tokens[:-1] if has_ended else tokens
             text = self.tokenizer.decode(reply, skip_special_tokens=True).strip()
-            counts = {"prompt_tokens": len(each.prompt.tokens), "completion_tokens": len(reply)}
-            yield each, Written(text, "ok" if has_ended else "cut", counts)
+            counts = {"prompt_tokens": len(asked.prompt.tokens), "completion_tokens": len(reply)}
+            yield asked, Written(text, "ok" if has_ended else "cut", counts)
 
     def attention(self, wanted: Sequence[Wanted]) -> dict[str, AttentionShares]:
         self._require_steerable()
         names = [*self._segments, _OWN_SEGMENT]
 
-        def record(inputs: Sequence[Tokenized], rows: Sequence[Row]) -> list[tuple[Tensor, Tensor]]:
+        def record(inputs: Sequence[Tokenized], rows: Sequence[DecodingRow]) -> list[tuple[Tensor, Tensor]]:
             shares = empty_record(len(rows), shape_of(self.model), self._sampling.max_tokens, len(names))
             replies = sweep(self.model, inputs, rows, self._sampling, self._ends, shares)
-            own = [[len(names) - 1] * (len(row.ending) + len(reply)) for row, reply in zip(rows, replies, strict=True)]
+            reply_segments = [
+                [len(names) - 1] * (len(row.ending) + len(reply)) for row, reply in zip(rows, replies, strict=True)
+            ]
             sizes = [
                 segment_sizes(inputs[row.example].segments + more, len(names))
-                for row, more in zip(rows, own, strict=True)
+                for row, more in zip(rows, reply_segments, strict=True)
             ]
             return list(zip(shares, sizes, strict=True))
 
-        return mean_attention(((each.system, *result) for each, result in self._each(wanted, record)), names)
+        return mean_attention(((asked.system, *result) for asked, result in self._each(wanted, record)), names)
 
-    def _decode(self, inputs: Sequence[Tokenized], rows: Sequence[Row]) -> list[list[int]]:
+    def _decode(self, inputs: Sequence[Tokenized], rows: Sequence[DecodingRow]) -> list[list[int]]:
         if self._is_steerable:
             return sweep(self.model, inputs, rows, self._sampling, self._ends)
         return generate_plainly(self.model, inputs, rows, self._sampling, self._ends)
@@ -105,12 +107,12 @@ class ChatEngine:
             )
 
     def _each(
-        self, wanted: Sequence[Wanted], work: Callable[[Sequence[Tokenized], Sequence[Row]], Sequence[R]]
+        self, wanted: Sequence[Wanted], work: Callable[[Sequence[Tokenized], Sequence[DecodingRow]], Sequence[R]]
     ) -> Iterator[tuple[Wanted, R]]:
         sharing: dict[Hashable, list[Wanted]] = defaultdict(list)
-        for each in wanted:
-            if len(each.prompt.tokens) <= self._room:
-                sharing[each.example_id, *map(tuple, each.prompt.head(_steered_length(each.prompt)))].append(each)
+        for asked in wanted:
+            if len(asked.prompt.tokens) <= self._room:
+                sharing[asked.example_id, *map(tuple, asked.prompt.head(_steered_length(asked.prompt)))].append(asked)
         groups = [group for alike in sharing.values() for group in _with_short_endings(alike)]
         # Prompts of like length go together, since a batch attends over its longest.
         groups.sort(key=lambda group: len(group[0].prompt.tokens))
@@ -121,19 +123,20 @@ class ChatEngine:
             return max(self._bytes(group), least_row_cost * len(group))
 
         for batch, results in in_batches(groups, cost, budget, lambda batch: work(*self._batch(batch))):
-            yield from zip((each for group in batch for each in group), results, strict=True)
+            yield from zip((member for group in batch for member in group), results, strict=True)
 
     def _bytes(self, group: Sequence[Wanted]) -> int:
         """Roughly: keys and values, a few copies of the logits, and one layer's scores."""
         config, shape = self.model.config.get_text_config(), shape_of(self.model)
         size = getattr(config, "head_dim", None) or config.hidden_size // shape.heads
         per_token = 2 * shape.layers * size * (getattr(config, "num_key_value_heads", None) or shape.heads)
-        length, followers = len(group[0].prompt.tokens), sum(bool(each.profile.contrast) for each in group)
-        prompts = (2 if followers else 1) if self._is_steerable else len(group)
+        length, followers = len(group[0].prompt.tokens), sum(bool(asked.profile.contrast) for asked in group)
+        shared_prompts = 2 if followers else 1
+        prompts = shared_prompts if self._is_steerable else len(group)
         per_row = per_token * self._sampling.max_tokens + 4 * config.vocab_size + 6 * shape.heads * length
         return (prompts * per_token * length + (len(group) + followers) * per_row) * self.model.dtype.itemsize
 
-    def _batch(self, groups: Sequence[Sequence[Wanted]]) -> tuple[list[Tokenized], list[Row]]:
+    def _batch(self, groups: Sequence[Sequence[Wanted]]) -> tuple[list[Tokenized], list[DecodingRow]]:
         places: dict[Hashable, int] = {}
         inputs: list[Tokenized] = []
 
@@ -146,15 +149,15 @@ class ChatEngine:
         rows = []
         for group in groups:
             shared = _shared_length(group)
-            for each in group:
-                ending, bare = each.prompt.tokens[shared:], each.without_knowledge
+            for asked in group:
+                ending, bare = asked.prompt.tokens[shared:], asked.without_knowledge
                 rows.append(
-                    Row(
-                        example=place_of(each.prompt.head(shared)),
-                        bias=[*biases_of(each.profile, self._segments), 1.0],
-                        draws=uniform_draws(each.seed, each.example_id, self._sampling.max_tokens),
-                        steering=steering_of(each.profile, self._segments),
-                        contrast=(place_of(bare.head(-len(ending))), each.profile.contrast) if bare else None,
+                    DecodingRow(
+                        example=place_of(asked.prompt.head(shared)),
+                        bias=[*biases_of(asked.profile, self._segments), 1.0],
+                        draws=uniform_draws(asked.seed, asked.example_id, self._sampling.max_tokens),
+                        steering=steering_of(asked.profile, self._segments),
+                        contrast=(place_of(bare.head(-len(ending))), asked.profile.contrast) if bare else None,
                         ending=ending,
                     )
                 )
@@ -167,7 +170,7 @@ def _steered_length(prompt: Tokenized) -> int:
 
 def _shared_length(group: Sequence[Wanted]) -> int:
     """The last token is left to each row, as the pass over it is the first that is steered."""
-    by_place = zip(*(each.prompt.tokens[:-1] for each in group), strict=False)
+    by_place = zip(*(asked.prompt.tokens[:-1] for asked in group), strict=False)
     return len(list(itertools.takewhile(lambda tokens: len(set(tokens)) == 1, by_place)))
 
 
@@ -175,13 +178,13 @@ def _with_short_endings(alike: Sequence[Wanted]) -> list[Sequence[Wanted]]:
     """All together if each row can read the rest of its prompt alone, and else one group for each prompt."""
     shared = _shared_length(alike)
 
-    def can_read_its_ending(each: Wanted) -> bool:
-        ending, bare = each.prompt.tokens[shared:], each.without_knowledge or each.prompt
+    def can_read_its_ending(asked: Wanted) -> bool:
+        ending, bare = asked.prompt.tokens[shared:], asked.without_knowledge or asked.prompt
         return len(ending) <= _LONGEST_ENDING and bare.tokens[1:][-len(ending) :] == ending
 
     if shared and all(map(can_read_its_ending, alike)):
         return [alike]
     by_prompt = defaultdict(list)
-    for each in alike:
-        by_prompt[tuple(each.prompt.tokens)].append(each)
+    for member in alike:
+        by_prompt[tuple(member.prompt.tokens)].append(member)
     return list(by_prompt.values())

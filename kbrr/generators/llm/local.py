@@ -95,7 +95,8 @@ class LocalChat(Generator):
         from kbrr.generators.llm.engine import Wanted
 
         settings = {
-            system: self._split(own) for system, own in {each.system: each.options for each in requests}.items()
+            system: self._split(options)
+            for system, options in {asked.system: asked.options for asked in requests}.items()
         }
         prompts: dict[tuple[str, str], Tokenized] = {}
 
@@ -111,12 +112,12 @@ class LocalChat(Generator):
             return prompts[key]
 
         wanted = []
-        for each in requests:
-            profile = settings[each.system][0]
-            prompt = prompt_of(each.example, each.system, has_knowledge=True)
-            is_contrasted = profile.contrast and each.example.knowledge_text
-            bare = prompt_of(each.example, each.system, has_knowledge=False) if is_contrasted else None
-            wanted.append(Wanted(prompt, bare, profile, each.seed, each.example.id, each.system))
+        for request in requests:
+            profile = settings[request.system][0]
+            prompt = prompt_of(request.example, request.system, has_knowledge=True)
+            is_contrasted = profile.contrast and request.example.knowledge_text
+            bare = prompt_of(request.example, request.system, has_knowledge=False) if is_contrasted else None
+            wanted.append(Wanted(prompt, bare, profile, request.seed, request.example.id, request.system))
         return wanted
 
     def _marked(self, text: str, section: str | None) -> str:

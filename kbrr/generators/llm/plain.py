@@ -10,13 +10,13 @@ from transformers import GenerationConfig
 from kbrr.generators.llm.segmenting import Tokenized
 from kbrr.models.devices import encoder_inputs
 from kbrr.specs.schema import Sampling
-from kbrr.steering.rows import Row
+from kbrr.steering.rows import DecodingRow
 from kbrr.steering.sampling import draw_table, sample_nucleus, until_the_end
 
 
 @torch.inference_mode()
 def generate_plainly(
-    model: Any, inputs: Sequence[Tokenized], rows: Sequence[Row], sampling: Sampling, ends: Sequence[int]
+    model: Any, inputs: Sequence[Tokenized], rows: Sequence[DecodingRow], sampling: Sampling, ends: Sequence[int]
 ) -> list[list[int]]:
     """Each row's tokens, as `sweep` gives them."""
     prompts = [[*inputs[row.example].tokens, *row.ending] for row in rows]

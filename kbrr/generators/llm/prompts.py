@@ -43,19 +43,19 @@ class Prompter:
 
     def signature(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The templates with all but the example's own text filled in, so a reworded default is a new prompt."""
-        own = validated(PromptOptions, options, "options")
-        fixed = self._fixed_values(own)
-        templates = {"prompt": own.prompt, "system_prompt": own.system_prompt or ""}
+        prompting = validated(PromptOptions, options, "options")
+        fixed = self._fixed_values(prompting)
+        templates = {"prompt": prompting.prompt, "system_prompt": prompting.system_prompt or ""}
         return {name: _PLACEHOLDER.sub(lambda m: fixed.get(m[1], m[0]), text) for name, text in templates.items()}
 
     def messages(self, example: Example, options: Mapping[str, Any], mark: Mark = lambda text, _: text) -> Messages:
-        own = validated(PromptOptions, options, "options")
+        prompting = validated(PromptOptions, options, "options")
         sections = {
             name: mark(_as_text(text), name)
             for name, text in with_scored_knowledge(example, self._task.scoring).knowledge.items()
         }
-        if own.focus not in ("knowledge", *sections):
-            raise unknown_name("focus", own.focus, list(dict.fromkeys(["knowledge", *sections])))
+        if prompting.focus not in ("knowledge", *sections):
+            raise unknown_name("focus", prompting.focus, list(dict.fromkeys(["knowledge", *sections])))
         is_record = any(passage.id in sections for passage in example.passages)  # Its lines have their keys.
         named = [
             f"{name}: {text}" if len(sections) > 1 and not is_record else text
@@ -63,13 +63,13 @@ class Prompter:
             if text
         ]
         values = {
-            **self._fixed_values(own),
+            **self._fixed_values(prompting),
             "knowledge": "\n".join(named),
             "context": _dialogue([mark(_as_text(turn), None) for turn in example.context]),
             **{f"knowledge.{name}": text for name, text in sections.items()},
         }
-        prompt = own.prompt if values["groundedness"] else own.prompt.replace(" {groundedness}", "")
-        roles = {"system": own.system_prompt, "user": prompt}
+        prompt = prompting.prompt if values["groundedness"] else prompting.prompt.replace(" {groundedness}", "")
+        roles = {"system": prompting.system_prompt, "user": prompt}
         return [{"role": role, "content": _filled(text, values)} for role, text in roles.items() if text]
 
     def _fixed_values(self, options: PromptOptions) -> dict[str, str]:

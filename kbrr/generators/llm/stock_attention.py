@@ -57,8 +57,8 @@ def read_prompt(model: Any, tokens: list[int]) -> list[tuple[Tensor, Tensor]]:
 
 def _written_out(queries: Tensor, keys: Tensor, values: Tensor, window: int, cap: float | None) -> Tensor:
     positions, outputs = torch.arange(keys.shape[2], device=keys.device), []
-    for own, at in zip(queries.split(_QUERIES_AT_ONCE, dim=2), positions.split(_QUERIES_AT_ONCE), strict=True):
+    for part, at in zip(queries.split(_QUERIES_AT_ONCE, dim=2), positions.split(_QUERIES_AT_ONCE), strict=True):
         distances = at.unsqueeze(1) - positions
-        scores = capped(own @ keys.mT, cap).masked_fill((distances < 0) | (distances >= window), -torch.inf)
+        scores = capped(part @ keys.mT, cap).masked_fill((distances < 0) | (distances >= window), -torch.inf)
         outputs.append(scores.softmax(dim=-1) @ values)
     return torch.cat(outputs, dim=2)

@@ -14,7 +14,7 @@ from kbrr.specs.schema import Sampling
 from kbrr.steering.attention import PromptAttention, token_columns
 from kbrr.steering.cache import OwnCache
 from kbrr.steering.contrast import Contrast
-from kbrr.steering.rows import MARKER, Row, Shape
+from kbrr.steering.rows import MARKER, DecodingRow, Shape
 from kbrr.steering.sampling import choose_tokens, draw_table
 from kbrr.steering.shares import Steerer
 
@@ -25,15 +25,15 @@ class _Decoder:
     """The model's passes for one batch. A row's last segment is what it has read or written by itself."""
 
     def __init__(
-        self, model: Any, inputs: Sequence[Tokenized], rows: Sequence[Row], steps: int, steerer: Steerer
+        self, model: Any, inputs: Sequence[Tokenized], rows: Sequence[DecodingRow], steps: int, steerer: Steerer
     ) -> None:
         self._model, device, segment_count = model, model.device, len(rows[0].bias)
         self._examples = torch.tensor([row.example for row in rows], device=device)
-        self._starts = torch.tensor([len(each.tokens) for each in inputs], device=device)[self._examples]
+        self._starts = torch.tensor([len(prompt.tokens) for prompt in inputs], device=device)[self._examples]
         memory = _memory(model, inputs)
         _, heads, _, size = memory[0][0].shape
         self.cache = OwnCache(len(memory), heads, size, len(rows), steps, like=memory[0][0])
-        columns = token_columns([each.segments for each in inputs], segment_count).to(device)
+        columns = token_columns([prompt.segments for prompt in inputs], segment_count).to(device)
         self._attention = PromptAttention(memory, columns, segment_count, steerer)
         self.move_to(torch.arange(len(rows), device=device))
 
@@ -46,8 +46,8 @@ class _Decoder:
 
         def attend(queries: Tensor, keys: Tensor, values: Tensor, window: int | None, cap: float | None) -> Tensor:
             layer = next(layers)
-            own = self.cache.remember(layer, keys[:, :, 0], values[:, :, 0])
-            return self._attention(layer, queries[:, :, 0], own, window, cap).unsqueeze(2)
+            written = self.cache.remember(layer, keys[:, :, 0], values[:, :, 0])
+            return self._attention(layer, queries[:, :, 0], written, window, cap).unsqueeze(2)
 
         positions = (self._starts[self.live] + position).unsqueeze(1)
         return self._model(tokens.unsqueeze(1), position_ids=positions, use_cache=False, kbrr_attend=attend).logits[
@@ -59,7 +59,7 @@ class _Decoder:
 def sweep(
     model: Any,
     inputs: Sequence[Tokenized],
-    rows: Sequence[Row],
+    rows: Sequence[DecodingRow],
     sampling: Sampling,
     ends: Collection[int],
     record: Tensor | None = None,
@@ -86,8 +86,8 @@ def sweep(
                 break
             if not all(is_unfinished):
                 decoder.move_to(live[decoder.cache.keep(is_unfinished)])
-    written = (own[len(row.ending) :] for row, own in zip(rows, tokens.tolist(), strict=True))
-    return [[token for token in own if token >= 0] for own in written]
+    written = (row_tokens[len(row.ending) :] for row, row_tokens in zip(rows, tokens.tolist(), strict=True))
+    return [[token for token in reply if token >= 0] for reply in written]
 
 
 def shape_of(model: Any) -> Shape:
@@ -112,7 +112,7 @@ def can_steer(model: Any) -> bool:
 
 
 def _logits_by_steps(model: Any, tokens: list[int]) -> Iterator[Tensor]:
-    half, rows = len(tokens) // 2, [Row(0, [1.0], [])]
+    half, rows = len(tokens) // 2, [DecodingRow(0, [1.0], [])]
     steerer = Steerer(shape_of(model), rows, 1, model.dtype, model.device, None)
     with with_our_attention(model):
         decoder = _Decoder(model, [Tokenized(tokens[:half], [MARKER] * half)], rows, half, steerer)
@@ -123,13 +123,13 @@ def _logits_by_steps(model: Any, tokens: list[int]) -> Iterator[Tensor]:
 
 def _memory(model: Any, inputs: Sequence[Tokenized]) -> list[tuple[Tensor, Tensor]]:
     """Each prompt is read alone, so that none is padded."""
-    longest = max(len(each.tokens) for each in inputs)
+    longest = max(len(other.tokens) for other in inputs)
     memory: list[tuple[Tensor, Tensor]] = []
-    for place, each in enumerate(inputs):
-        for layer, (keys, values) in enumerate(read_prompt(model, each.tokens)):
+    for place, prompt in enumerate(inputs):
+        for layer, (keys, values) in enumerate(read_prompt(model, prompt.tokens)):
             if place == 0:
                 shape = (len(inputs), keys.shape[0], longest, keys.shape[2])
                 memory.append((keys.new_zeros(shape), values.new_zeros(shape)))
-            memory[layer][0][place, :, : len(each.tokens)] = keys
-            memory[layer][1][place, :, : len(each.tokens)] = values
+            memory[layer][0][place, :, : len(prompt.tokens)] = keys
+            memory[layer][1][place, :, : len(prompt.tokens)] = values
     return memory

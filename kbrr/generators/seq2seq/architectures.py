@@ -66,7 +66,8 @@ class Bart(Network):
 
     def memory(self, encoded: Tensor) -> list[tuple[Tensor, Tensor]]:
         return [
-            (self._by_head(each.k_proj(encoded)), self._by_head(each.v_proj(encoded))) for each in self.cross_attentions
+            (self._by_head(attention.k_proj(encoded)), self._by_head(attention.v_proj(encoded)))
+            for attention in self.cross_attentions
         ]
 
     def step(self, tokens: Tensor, position: int, remember: Remember, cross_attend: CrossAttend) -> Tensor:
@@ -74,10 +75,14 @@ class Bart(Network):
         place = decoder.embed_positions.weight[position + decoder.embed_positions.offset]
         hidden = decoder.layernorm_embedding(decoder.embed_tokens(tokens) + place)
         for number, layer in enumerate(decoder.layers):
-            own, cross = layer.self_attn, layer.encoder_attn
-            keys, values = remember(number, self._split(own.k_proj(hidden)), self._split(own.v_proj(hidden)))
-            attended = scaled_dot_product_attention(self._split(own.q_proj(hidden)).unsqueeze(2), keys, values)
-            hidden = layer.self_attn_layer_norm(hidden + own.out_proj(attended.flatten(1)))
+            self_attention, cross = layer.self_attn, layer.encoder_attn
+            keys, values = remember(
+                number, self._split(self_attention.k_proj(hidden)), self._split(self_attention.v_proj(hidden))
+            )
+            attended = scaled_dot_product_attention(
+                self._split(self_attention.q_proj(hidden)).unsqueeze(2), keys, values
+            )
+            hidden = layer.self_attn_layer_norm(hidden + self_attention.out_proj(attended.flatten(1)))
             attended = cross_attend(number, self._split(cross.q_proj(hidden)) * cross.scaling)
             hidden = layer.encoder_attn_layer_norm(hidden + cross.out_proj(attended.flatten(1)))
             hidden = layer.final_layer_norm(hidden + layer.fc2(layer.activation_fn(layer.fc1(hidden))))
@@ -101,16 +106,25 @@ class T5(Network):
         super().__init__(model, [config.decoder_start_token_id], config.num_heads, config.d_kv, crossing)
 
     def memory(self, encoded: Tensor) -> list[tuple[Tensor, Tensor]]:
-        return [(self._by_head(each.k(encoded)), self._by_head(each.v(encoded))) for each in self.cross_attentions]
+        return [
+            (self._by_head(attention.k(encoded)), self._by_head(attention.v(encoded)))
+            for attention in self.cross_attentions
+        ]
 
     def step(self, tokens: Tensor, position: int, remember: Remember, cross_attend: CrossAttend) -> Tensor:
         blocks, hidden = self._decoder.block, self._decoder.embed_tokens(tokens)
         distances = blocks[0].layer[0].SelfAttention.compute_bias(1, position + 1, past_seen_tokens=position)
         for number, (own_layer, cross_layer, feed_forward) in enumerate(block.layer for block in blocks):
-            own, cross, normed = own_layer.SelfAttention, cross_layer.EncDecAttention, own_layer.layer_norm(hidden)
-            keys, values = remember(number, self._split(own.k(normed)), self._split(own.v(normed)))
-            queries = self._split(own.q(normed)).unsqueeze(2)
-            hidden = hidden + own.o(
+            self_attention, cross, normed = (
+                own_layer.SelfAttention,
+                cross_layer.EncDecAttention,
+                own_layer.layer_norm(hidden),
+            )
+            keys, values = remember(
+                number, self._split(self_attention.k(normed)), self._split(self_attention.v(normed))
+            )
+            queries = self._split(self_attention.q(normed)).unsqueeze(2)
+            hidden = hidden + self_attention.o(
                 scaled_dot_product_attention(queries, keys, values, distances, scale=1.0).flatten(1)
             )
             hidden = hidden + cross.o(

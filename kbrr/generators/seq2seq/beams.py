@@ -16,14 +16,14 @@ from kbrr.generators.seq2seq.layout import Encoded
 from kbrr.models.devices import steady_attention
 from kbrr.specs.schema import Decoding
 from kbrr.steering.attention import log_bias_table, token_columns
-from kbrr.steering.rows import Row
+from kbrr.steering.rows import DecodingRow
 from kbrr.steering.sampling import until_the_end
 
 
 class _OwnDraws(TorchFunctionMode):
     """`generate` samples a whole batch from one random state. Under this, each row has its own."""
 
-    def __init__(self, rows: Sequence[Row], device: torch.device) -> None:
+    def __init__(self, rows: Sequence[DecodingRow], device: torch.device) -> None:
         super().__init__()
         self._states = [torch.Generator(device).manual_seed(int(row.draws[0] * 2**53)) for row in rows]
 
@@ -37,7 +37,7 @@ class _OwnDraws(TorchFunctionMode):
 @torch.inference_mode()
 @steady_attention()
 def beam_search(
-    network: Network, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding
+    network: Network, inputs: Sequence[Encoded], rows: Sequence[DecodingRow], decoding: Decoding
 ) -> list[list[int]]:
     """Each row's tokens, as `sweep` gives them."""
     model = network.model
@@ -45,7 +45,7 @@ def beam_search(
     model.generation_config = _explicit_config(network, decoding)
     encoded = network.encode(**{name: tensor.to(model.device) for name, tensor in collate(inputs).items()})
     examples = [row.example for row in rows]
-    columns = token_columns([each.segments for each in inputs], len(rows[0].bias))[examples]
+    columns = token_columns([item.segments for item in inputs], len(rows[0].bias))[examples]
     scores = log_bias_table([row.bias for row in rows]).gather(1, columns).to(model.dtype).to(model.device)
     with (
         added_to_cross_attention(network, scores.repeat_interleave(decoding.beams, dim=0)[:, None, None]),

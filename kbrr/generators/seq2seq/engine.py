@@ -20,7 +20,7 @@ from kbrr.records import AttentionShares, Request, Response
 from kbrr.specs.schema import Decoding, Profile, Segment
 from kbrr.steering.profiles import biases_of, steering_of
 from kbrr.steering.recording import empty_record, mean_attention, segment_sizes
-from kbrr.steering.rows import Row
+from kbrr.steering.rows import DecodingRow
 from kbrr.steering.sampling import uniform_draws
 
 R = TypeVar("R")
@@ -45,7 +45,7 @@ class Engine:
         self.decoding = decoding
 
     def generate(self, requests: Sequence[Request], profiles: Profiles, batch_rows: int | None) -> Iterator[Response]:
-        def decode(inputs: Sequence[Encoded], rows: Sequence[Row]) -> list[list[int]]:
+        def decode(inputs: Sequence[Encoded], rows: Sequence[DecodingRow]) -> list[list[int]]:
             return (sweep if self.decoding.beams == 1 else beam_search)(self.network, inputs, rows, self.decoding)
 
         for request, tokens in self._each(requests, profiles, batch_rows, decode):
@@ -57,7 +57,7 @@ class Engine:
     ) -> dict[str, AttentionShares]:
         names = list(self.layout.segments)
 
-        def record(inputs: Sequence[Encoded], rows: Sequence[Row]) -> list[tuple[Tensor, Tensor]]:
+        def record(inputs: Sequence[Encoded], rows: Sequence[DecodingRow]) -> list[tuple[Tensor, Tensor]]:
             shares = empty_record(len(rows), self.network.shape, self.decoding.max_tokens, len(names))
             sweep(self.network, inputs, rows, self.decoding, shares)
             sizes = [segment_sizes(inputs[row.example].segments, len(names)) for row in rows]
@@ -72,7 +72,7 @@ class Engine:
         requests: Sequence[Request],
         profiles: Profiles,
         batch_rows: int | None,
-        work: Callable[[Sequence[Encoded], Sequence[Row]], Sequence[R]],
+        work: Callable[[Sequence[Encoded], Sequence[DecodingRow]], Sequence[R]],
     ) -> Iterator[tuple[Request, R]]:
         variants = {system: self.inputs.variant(profile) for system, profile in profiles.items()}
         by_input = defaultdict(list)
@@ -108,20 +108,24 @@ class Engine:
             per_row = 2 * self.decoding.beams * (per_row + per_token * input_tokens)
         return (2 * per_token * input_tokens + rows * per_row) * network.model.dtype.itemsize
 
-    def _batch(self, batch: Sequence[Sequence[Request]], profiles: Profiles) -> tuple[list[Encoded], list[Row]]:
+    def _batch(self, batch: Sequence[Sequence[Request]], profiles: Profiles) -> tuple[list[Encoded], list[DecodingRow]]:
         inputs: list[Encoded] = []
         segments, rows = self.layout.segments, []
         biases = {system: biases_of(profile, segments) for system, profile in profiles.items()}
         steerings = {system: steering_of(profile, segments) for system, profile in profiles.items()}
         draws = functools.cache(uniform_draws)
         for shared in batch:
-            place, example, own = len(inputs), shared[0].example, [profiles[request.system] for request in shared]
-            inputs.append(self.inputs.encode(example, own[0]))
-            if any(profile.contrast for profile in own):
-                inputs.append(self.inputs.without_knowledge(example, own[0]))
-            for request, profile in zip(shared, own, strict=True):
+            place, example, used_profiles = (
+                len(inputs),
+                shared[0].example,
+                [profiles[request.system] for request in shared],
+            )
+            inputs.append(self.inputs.encode(example, used_profiles[0]))
+            if any(profile.contrast for profile in used_profiles):
+                inputs.append(self.inputs.without_knowledge(example, used_profiles[0]))
+            for request, profile in zip(shared, used_profiles, strict=True):
                 rows.append(
-                    Row(
+                    DecodingRow(
                         example=place,
                         bias=biases[request.system],
                         draws=draws(request.seed, example.id, self.decoding.max_tokens),

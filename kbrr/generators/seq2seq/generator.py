@@ -81,7 +81,9 @@ class Seq2Seq(Generator):
 
         # Profiles that read the same input are measured once, by the first of them.
         firsts: dict[object, str] = {}
-        like = {name: firsts.setdefault(self._engine.inputs.variant(own), name) for name, own in profiles.items()}
+        like = {
+            name: firsts.setdefault(self._engine.inputs.variant(profile), name) for name, profile in profiles.items()
+        }
 
         @functools.lru_cache(maxsize=1024)
         def share_seen(identifier: str, system: str) -> float:
@@ -98,7 +100,7 @@ class Seq2Seq(Generator):
 
     def _profiles(self, requests: Sequence[Request]) -> dict[str, Profile]:
         options = {request.system: request.options for request in requests}
-        return {system: self.profile(each) for system, each in options.items()}
+        return {system: self.profile(system_options) for system, system_options in options.items()}
 
     @functools.cached_property
     def _relevance(self) -> ModelSource:

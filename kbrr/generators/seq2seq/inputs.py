@@ -28,7 +28,7 @@ class Inputs:
 
     def variant(self, profile: Profile) -> Variant:
         """Profiles of one variant read the same input, and share its encoder pass."""
-        buckets, select = (by_segment(each, self.layout.segments) for each in (profile.buckets, profile.select))
+        buckets, select = (by_segment(sizes, self.layout.segments) for sizes in (profile.buckets, profile.select))
         return tuple(sorted(buckets.items())), tuple(sorted(select.items()))
 
     def encode(self, example: Example, profile: Profile) -> Encoded:

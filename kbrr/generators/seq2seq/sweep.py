@@ -15,7 +15,7 @@ from kbrr.specs.schema import Decoding
 from kbrr.steering.attention import CrossAttention, log_bias_table, token_columns
 from kbrr.steering.cache import OwnCache
 from kbrr.steering.contrast import Contrast
-from kbrr.steering.rows import Row
+from kbrr.steering.rows import DecodingRow
 from kbrr.steering.sampling import choose_tokens, draw_table
 from kbrr.steering.shares import Steerer
 
@@ -23,7 +23,11 @@ from kbrr.steering.shares import Steerer
 @torch.inference_mode()
 @steady_attention()
 def sweep(
-    network: Network, inputs: Sequence[Encoded], rows: Sequence[Row], decoding: Decoding, record: Tensor | None = None
+    network: Network,
+    inputs: Sequence[Encoded],
+    rows: Sequence[DecodingRow],
+    decoding: Decoding,
+    record: Tensor | None = None,
 ) -> list[list[int]]:
     """Each row's tokens. They end in EOS unless the length limit cut them."""
     device, dtype = network.model.device, network.model.dtype
@@ -31,7 +35,7 @@ def sweep(
     decoded = contrast.rows
     is_steered = record is not None or any(row.steering for row in rows)
     steerer = Steerer(network.shape, decoded, decoding.max_tokens, dtype, device, record) if is_steered else None
-    columns = token_columns([each.segments for each in inputs], len(rows[0].bias)).to(device)
+    columns = token_columns([item.segments for item in inputs], len(rows[0].bias)).to(device)
     attention = CrossAttention(network.memory(_encoded(network, inputs)), columns, steerer)
     examples = torch.tensor([row.example for row in decoded], device=device)
     # A steerer applies the biases itself.
@@ -64,10 +68,10 @@ def sweep(
 
 def _encoded(network: Network, inputs: Sequence[Encoded]) -> Tensor:
     """Short inputs, such as those without knowledge, get a pass of their own and skip the padding."""
-    longest = max(len(each.tokens) for each in inputs)
+    longest = max(len(item.tokens) for item in inputs)
     states: dict[int, Tensor] = {}
     for is_long in (True, False):
-        if places := [place for place, each in enumerate(inputs) if (2 * len(each.tokens) > longest) == is_long]:
+        if places := [place for place, item in enumerate(inputs) if (2 * len(item.tokens) > longest) == is_long]:
             batch = collate([inputs[place] for place in places])
             encoded = network.encode(**{name: tensor.to(network.model.device) for name, tensor in batch.items()})
             states |= dict(zip(places, encoded, strict=True))

@@ -227,7 +227,7 @@ def _texts_in(value: Any) -> list[str]:
     if isinstance(value, str):
         return [value]
     inner = list(value.values()) if isinstance(value, Mapping) else value
-    return [text for each in inner for text in _texts_in(each)] if isinstance(inner, Sequence) else []
+    return [text for item in inner for text in _texts_in(item)] if isinstance(inner, Sequence) else []
 
 
 def _send_no_credentials(request: Any) -> None:

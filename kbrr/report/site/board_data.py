@@ -52,7 +52,7 @@ def texts_of(standings: Standings, tagger: str | None) -> Iterator[tuple[str, An
 
 def _can_rank(standings: Standings, metric: str) -> bool:
     """Not by ratings that only some systems have."""
-    has_values = all(each.estimates[metric].value is not None for each in standings.ranked.values())
+    has_values = all(contender.estimates[metric].value is not None for contender in standings.ranked.values())
     return metric in standings.ranks or (standings.rules[metric].can_rank and has_values)
 
 
@@ -71,14 +71,19 @@ def _ranking_data(standings: Standings, metric: str, ranking: Ranking, names: Se
         "ranks": [rank_text(ranking.ranks[name]) for name in ranking.order],
         "lead": lead_sentence(standings, metric, ranking),
         "differences": {
-            f"{place[each.system]} {place[each.baseline]}": _rounded(each.delta, each.low, each.high, each.p_adjusted)
-            for each in ranking.differences
+            f"{place[difference.system]} {place[difference.baseline]}": _rounded(
+                difference.delta, difference.low, difference.high, difference.p_adjusted
+            )
+            for difference in ranking.differences
         },
     }
 
 
 def _system(name: str, contender: Contender) -> dict[str, Any]:
-    scores = {metric: _rounded(each.value, each.low, each.high) for metric, each in contender.estimates.items()}
+    scores = {
+        metric: _rounded(estimate.value, estimate.low, estimate.high)
+        for metric, estimate in contender.estimates.items()
+    }
     return {"name": name, "isRanked": contender.is_ranked, "scores": scores}
 
 
@@ -120,15 +125,15 @@ def _fields_to_filter_by(examples: Sequence[Example]) -> dict[str, list[str]]:
         for name, value in _fields(example).items():
             values[name].add(str(value))
     most = min(_MOST_FIELD_VALUES, len(examples) - 1)
-    return {name: sorted(own) for name, own in values.items() if 1 < len(own) <= most}
+    return {name: sorted(distinct) for name, distinct in values.items() if 1 < len(distinct) <= most}
 
 
 def _replies(
     contender: Contender, metrics: Sequence[str], examples: Sequence[Example], texts: ScoredTexts
 ) -> Iterator[dict[str, Any]]:
     seed = contender.system.record.seeds[0]
-    responses = {each.id: each for each in contender.system.responses if each.seed == seed}
-    judged = {each.id: each for each in contender.replies if each.seed == seed}
+    responses = {answer.id: answer for answer in contender.system.responses if answer.seed == seed}
+    judged = {judgement.id: judgement for judgement in contender.replies if judgement.seed == seed}
     for example in examples:
         response = responses.get(example.id) or Response("", example.id, seed, "", "failed")
         reply: dict[str, Any] = {"text": texts.reply(response.text), "status": response.status}
@@ -136,6 +141,9 @@ def _replies(
             scores = judged[example.id].scores
             reply["scores"] = [scores.get(metric) for metric in metrics]
             reply["claims"] = judged[example.id].claims
-        if response.example and (own := texts.examples([response.example])[0].cited_passages) != example.cited_passages:
-            reply["knowledge"] = own
+        if (
+            response.example
+            and (own_passages := texts.examples([response.example])[0].cited_passages) != example.cited_passages
+        ):
+            reply["knowledge"] = own_passages
         yield reply

@@ -19,7 +19,7 @@ Publish = Callable[[str, bytes], str]
 
 
 @dataclass(frozen=True)
-class Board:
+class BoardPage:
     folder: str
     title: str
     standings: Standings
@@ -39,7 +39,7 @@ class Board:
         return "None of these metrics can rank the systems."
 
 
-def view_of(board: Board, publish: Publish) -> dict[str, Any]:
+def view_of(board: BoardPage, publish: Publish) -> dict[str, Any]:
     standings = board.standings
     ranks = next(iter(standings.ranks.values()), {})
     rows = [

@@ -10,7 +10,7 @@ from kbrr.analysis.standings import Standings
 from kbrr.errors import InputError
 from kbrr.report.markup import render
 from kbrr.report.site.board_data import texts_of
-from kbrr.report.site.board_view import Board, safe_name, view_of
+from kbrr.report.site.board_view import BoardPage, safe_name, view_of
 from kbrr.report.site.downloads import data_address, markdown_of
 from kbrr.report.site.embedding import ASSETS, Assets, embedded_json, inline_assets
 from kbrr.report.standings import rank_text, title_of
@@ -56,17 +56,17 @@ def _is_one_file(out: Path) -> bool:
     return out.suffix.lower() == ".html"
 
 
-def _boards(standings: Sequence[Standings]) -> Iterator[Board]:
-    names = [safe_name(each.setting.task or "") or "files" for each in standings]
-    for number, (name, each) in enumerate(zip(names, standings, strict=True), start=1):
-        yield Board(f"{name}-{number}" if names.count(name) > 1 else name, title_of(each), each)
+def _boards(standings: Sequence[Standings]) -> Iterator[BoardPage]:
+    names = [safe_name(board.setting.task or "") or "files" for board in standings]
+    for number, (name, table) in enumerate(zip(names, standings, strict=True), start=1):
+        yield BoardPage(f"{name}-{number}" if names.count(name) > 1 else name, title_of(table), table)
 
 
 def _assets(loads_files: bool) -> Assets:
     return inline_assets([ASSETS / "site.css"], [ASSETS / f"{name}.js" for name in _SCRIPTS], loads_files)
 
 
-def _one_file(boards: Sequence[Board], title: str, tagger: str | None) -> str:
+def _one_file(boards: Sequence[BoardPage], title: str, tagger: str | None) -> str:
     views = []
     for board in boards:
         texts = {name: embedded_json(content) for name, content in texts_of(board.standings, tagger)}
@@ -75,7 +75,7 @@ def _one_file(boards: Sequence[Board], title: str, tagger: str | None) -> str:
     return render("board.html", title=title, boards=boards, links=links, home=None, views=views, assets=_assets(False))
 
 
-def _write_pages(boards: Sequence[Board], site: Path, title: str, tagger: str | None) -> None:
+def _write_pages(boards: Sequence[BoardPage], site: Path, title: str, tagger: str | None) -> None:
     markdown = markdown_of(title, [board.standings for board in boards])
     _publish(site, "leaderboard.md", markdown)
     page = functools.partial(render, title=title, boards=boards, assets=_assets(loads_files=True))

@@ -61,9 +61,9 @@ def lead_sentence(standings: Standings, metric: str, ranking: Ranking) -> str:
         return "There are not yet two systems to compare."
     leader, *others = ranking.order
     tests = {
-        each.baseline if each.system == leader else each.system: each
-        for each in ranking.differences
-        if leader in (each.system, each.baseline)
+        difference.baseline if difference.system == leader else difference.system: difference
+        for difference in ranking.differences
+        if leader in (difference.system, difference.baseline)
     }
     if all(test.p is None for test in tests.values()):
         return f"{leader} is first on {label}. That is untested, so it may be chance."
