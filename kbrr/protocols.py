@@ -27,7 +27,14 @@ class Plugin:
 
 
 class Generator(Plugin):
-    """Writes responses. Keep the constructor cheap: a finished run builds it and never calls it."""
+    """Writes responses. Keep the constructor cheap: a finished run builds it and never calls it.
+
+    Example:
+        class Echo(kbrr.Generator):
+            def generate(self, requests):
+                for request in requests:
+                    yield request.answer(request.example.context_text)
+    """
 
     deterministic: bool = False
     """Seeds make no difference, so it runs once."""
@@ -140,7 +147,14 @@ class Tagger(Plugin):
 
 
 class Checker(Plugin):
-    """Says whether the knowledge supports a claim. Keep the constructor cheap: saved verdicts need no model."""
+    """Says whether the knowledge supports a claim. Keep the constructor cheap: saved verdicts need no model.
+
+    Example:
+        class Trusting(kbrr.Checker):
+            def check(self, statements):
+                for statement in statements:
+                    yield statement.ruled("supported", 1.0)
+    """
 
     signature: str = ""
     """What decides a verdict besides the code, the settings and the statement, such as a model's revision."""

@@ -28,7 +28,16 @@ if TYPE_CHECKING:
 
 
 class Report:
-    """Scores, intervals and tests. `report["system"]["metric"]` is one score with its interval."""
+    """Scores, intervals and tests.
+
+    Attributes:
+        systems: Each score with its interval, by system and metric. Indexing the report gives the same.
+        comparisons: Each system's difference from its baseline, with the tests.
+
+    Example:
+        report["new"]["overall"].value
+        report.to_latex(caption="Replies to guests")
+    """
 
     def __init__(self, findings: Findings, appendices: Sequence[Appendix] = ()) -> None:
         self.findings = findings

@@ -28,6 +28,11 @@ def audited(cli, path, *arguments):
     return cli("audit", path, "--metrics", "recall_k,self_bleu,precision_k", *arguments, "--json").json["ratings"]
 
 
+def without_each_group(frame, rows):
+    groups = np.array([row["group"] for row in rows])
+    return [frame[groups != group] for group in np.unique(groups)]
+
+
 def test_correlations_equal_scipys(cli, rated):
     rows, recalls = rated
     frame = pd.DataFrame(
@@ -43,7 +48,10 @@ def test_correlations_equal_scipys(cli, rated):
         for name, oracle in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr), ("kendall", stats.kendalltau)]:
             figure = found["metrics"]["recall_k"][level][name]
             assert figure["value"] == pytest.approx(oracle(table.score, table.rating).statistic)
-            assert figure["low"] <= figure["value"] <= figure["high"]
+    left_out = [stats.spearmanr(rest.score, rest.rating).statistic for rest in without_each_group(frame, rows)]
+    margin = stats.t.ppf(0.975, 9) * np.sqrt(9 * np.var(left_out))
+    figure = found["metrics"]["recall_k"]["response"]["spearman"]
+    assert figure["high"] - figure["low"] == pytest.approx(2 * margin, rel=0.05)
     spearmans = [found["metrics"][name]["response"]["spearman"]["value"] for name in ("recall_k", "precision_k")]
     assert found["metrics"]["recall_k"]["over_baseline"]["spearman"]["value"] == pytest.approx(
         spearmans[0] - spearmans[1]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sacrebleu
+from scipy import stats
 
 import kbrr
 from tests.helpers import made_up_rows, read_jsonl, write_jsonl
@@ -92,7 +93,10 @@ def test_the_json_follows_the_contract(cli):
     assert result["systems"]["strong"]["recall_k"].keys() >= {"value", "low", "high", "seed_sd", "n", "signature"}
     strong, twin, of_a_set, _ = result["comparisons"]
     assert (strong["system"], strong["baseline"], strong["metric"]) == ("strong", "unbiased", "recall_k")
-    assert 0 < strong["low"] < strong["delta"] < strong["high"]
+    recalls = pd.DataFrame(read_jsonl("each.jsonl")).pivot(index="id", columns="system", values="recall_k")
+    group_of = {str(row["id"]): row["group"] for row in made_up_rows()}
+    gains = (recalls["strong"] - recalls["unbiased"]).groupby(group_of).mean()
+    assert (strong["low"], strong["high"]) == pytest.approx(tuple(stats.ttest_1samp(gains, 0).confidence_interval()))
     assert (strong["p"], strong["p_adjusted"]) == (2 / 1024, 4 / 1024)
     assert strong["wilcoxon_p"] < 1e-6 and strong["ttest_p"] < 1e-6 and strong["cohens_d"] > 2
     assert [twin[key] for key in ("delta", "p", "p_adjusted", "wilcoxon_p", "ttest_p", "cohens_d")] == [

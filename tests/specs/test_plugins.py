@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from scipy import stats
 
+from kbrr.data.corpora import load_split
+from kbrr.specs.loading import load_task
 from tests.conftest import Result
 from tests.helpers import read_jsonl
 
@@ -44,7 +47,9 @@ def test_an_installed_plugin_gets_seeds_scores_and_statistics(with_plugins):
     Path("wordy.toml").write_text('generator = "some-words"\nsettings.count = 20\n')
     result = with_plugins("bench", "run", "curious", "--system", "some-words", "--system", "wordy.toml", "--json").json
     assert result["systems"]["some-words"]["recall_k"]["seed_sd"] > 0
-    assert 0 < result["systems"]["human"]["questions"]["low"] < result["systems"]["human"]["questions"]["value"]
+    asks = [100 * ("?" in example.references[0]) for example in load_split(load_task("demo"))]
+    found = result["systems"]["human"]["questions"]
+    assert (found["low"], found["high"]) == pytest.approx(tuple(stats.ttest_1samp(asks, 0).confidence_interval()))
     assert result["comparisons"][0]["delta"] > 0 and result["comparisons"][0]["p_adjusted"] < 0.001
 
 

@@ -66,10 +66,10 @@ def test_spans_are_always_in_order_and_inside_the_text(language, text):
     assert span_fault(entities, text) is None
 
 
-@pytest.mark.parametrize("language", ["en", "ja"])
-def test_the_tagger_keeps_its_accuracy_on_the_development_labels(real_data, language):
+@pytest.mark.parametrize(("language", "stated"), [("en", 78.7), ("ja", 86.6)])
+def test_on_labels_that_it_was_not_tuned_on_the_tagger_has_the_accuracy_in_the_manual(real_data, language, stated):
     real_data("topical-chat", "begin", "dstc11", "jmrd")
-    assert accuracy(language, "dev")["micro"]["f1"] > 80
+    assert accuracy(language, "test")["micro"]["f1"] == pytest.approx(stated, abs=0.3)
 
 
 def test_the_command_and_the_metrics_agree_and_count_empty_responses(cli):
