@@ -100,7 +100,7 @@ class PromptAttention(SharedInputs):
     def __call__(
         self, layer: int, queries: Tensor, written: tuple[Tensor, Tensor], window: int | None, cap: float | None
     ) -> Tensor:
-        """`queries` are scaled, as (row, head, size). `own` keys and values end in those of the present token."""
+        """`queries` are scaled, as (row, head, size). The `written` keys and values end in the present token's."""
         keys, values = self._memory[layer]
         reach = (window or torch.iinfo(torch.int32).max) - written[0].shape[2]
         own_keys, own_values = (tensor[:, :, -window:] if window else tensor for tensor in written)
