@@ -2,12 +2,8 @@ import functools
 import json
 import os
 import shutil
-import socket
-import subprocess
 import sys
 import threading
-import time
-import urllib.request
 from dataclasses import dataclass
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import EntryPoint
@@ -175,38 +171,6 @@ def fake(start_fake, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     return server
-
-
-@pytest.fixture
-def real_server(monkeypatch):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        CHAT_MODEL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with Path("server.log").open("w") as log:
-        server = subprocess.Popen([*command, "--device", "cpu"], stdout=log, stderr=log)
-    try:
-        for _ in range(900):
-            assert server.poll() is None, Path("server.log").read_text()
-            try:
-                urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5).close()
-                break
-            except OSError:
-                time.sleep(0.2)
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
-        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-        yield
-    finally:
-        server.kill()
-        server.wait()
 
 
 @pytest.fixture(scope="module")

@@ -56,6 +56,8 @@ def train_overall(folder: Path, limit: int | None = None) -> None:
     """`limit` is the most responses of each set."""
     if (folder / CARD_FILE).exists() and b'"overall"' not in (folder / CARD_FILE).read_bytes():
         raise InputError(f"{folder} holds another model", "Choose another folder with --out.")
+    if limit == 1:
+        raise InputError("A fit on one response of each set cannot be validated", "Raise --limit.")
     sets = {name: rated_signs(name, limit) for name in _SETS}
     card = {
         "format": CARD_FORMAT,
@@ -70,7 +72,9 @@ def train_overall(folder: Path, limit: int | None = None) -> None:
 def rated_signs(name: str, limit: int | None = None) -> RatedSigns:
     note(f"Reading {name}")
     split, aspects = _SETS[name]
-    rated = public_ratings(name, split)[:limit]
+    rated = public_ratings(name, split)
+    if limit:
+        rated = rated[:: max(1, len(rated) // limit)][:limit]
     examples = [reply.example for reply in rated]
     replies = [scored_words(reply.response).strip() for reply in rated]
     return RatedSigns(

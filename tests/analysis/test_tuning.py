@@ -92,6 +92,6 @@ def test_attention_is_plotted_in_the_report_and_recorded_once(cli, tiny_task, mo
     assert Path("run/attention.png").read_bytes().startswith(b"\x89PNG")
     monkeypatch.setattr("kbrr.generators.seq2seq.engine.Engine", None)
     assert "Share of attention" in cli(*command).out
-    assert cli("leaderboard", "build", "run").code == 0
-    assert "attention.svg" in Path("site/boards/tiny/index.html").read_text()
+    assert cli("leaderboard", "build", "run", "--rank-by", "rouge1_k").code == 0
+    assert '<img src="data:image/png' in Path("site/boards/tiny/index.html").read_text()
     assert cli("bench", "run", tiny_task, "--system", "copy", "--attention").refused("no beam search")

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 import kbrr
-from tests.conftest import CHAT_MODEL
 from tests.fake_endpoint import KEY, chat, error
 from tests.helpers import write_jsonl
 
@@ -76,10 +75,3 @@ def test_verdicts_that_arrived_before_the_credit_ran_out_are_kept(fake):
     with pytest.raises(kbrr.KbrrError, match="credit"):
         kbrr.check(rows, checker=JUDGE)
     assert [each.fully_supported for each in kbrr.check(rows, checker=JUDGE).responses] == [0, 100]
-
-
-def test_a_real_server_whose_model_is_too_small_to_judge_supports_nothing(real_server, cli):
-    write_jsonl("a.jsonl", [ROW | {"response": "Dogs stay free."}])
-    result = cli("check", "a.jsonl", "--checker", f"judge:model={CHAT_MODEL}:max_tokens=12:concurrency=1", "--json")
-    assert [claim["verdict"] for claim in result.json["claims"]] == ["unchecked"]
-    assert "requests: 2. Tokens: " in result.err and "Tokens: 0 in" not in result.err

@@ -41,7 +41,7 @@ def test_wordnet_is_fetched_and_unpacked_on_first_need(mirror, tmp_path, monkeyp
     (tmp_path / "wordnet").mkdir()
     (tmp_path / "wordnet/lexnames").write_text("00 adj.all 3")
     archive = (tmp_path / shutil.make_archive("wordnet", "zip", tmp_path, "wordnet")).read_bytes()
-    pinned = downloads.Source(downloads.sources()[name].address, hashlib.sha256(archive).hexdigest())
+    pinned = downloads.PinnedFile(downloads.sources()[name].address, hashlib.sha256(archive).hexdigest())
     monkeypatch.setitem(downloads.sources(), name, pinned)
     mirror(pinned.address, archive)
     bind("meteor_k", [], "en")

@@ -18,9 +18,8 @@ def test_every_submission_gives_its_official_scores(real_data):
         official = {f"team{int(row['team_id']):02}/entry{row['entry_id']}": row for row in csv.DictReader(file)}
     files = {name: results / f"{name}.json" for name in official if (results / f"{name}.json").exists()}
     assert len(files) == 15
-    scored = {}
-    for name, path in files.items():
-        scored[name] = kbrr.score({name: path}, task="dstc11", missing="skip", metrics=METRICS)[name]
+    scored = kbrr.score(files, task="dstc11", missing="skip", metrics=METRICS)
+    for name in files:
         ours = [scored[name][metric].value / 100 * float(official[name]["detection_f1"]) for metric in METRICS]
         assert ours == pytest.approx([float(official[name][column]) for column in OFFICIAL], abs=1e-8), name
     for name, n, values in [

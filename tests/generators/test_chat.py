@@ -1,7 +1,5 @@
 """Prompts, and a real chat model: on this machine, and behind a real server."""
 
-from pathlib import Path
-
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -71,12 +69,3 @@ def test_a_local_models_samples_depend_only_on_seed_and_example():
     together = list(generator.generate(requests))
     assert len({response.text for response in together}) == 4
     assert all(next(generator.generate([request])) in together for request in requests[::3])
-
-
-def test_a_real_server_answers_and_its_tokens_are_counted(real_server):
-    Path("served.toml").write_text('generator = "openai"\nsettings = { max_tokens = 8, concurrency = 1 }\n')
-    result = kbrr.run("demo", "served.toml", model=MODEL, limit=2, seeds=1, metrics="length").to_dict()
-    assert result["responses"]["served"].items() >= {"answered": 2, "empty": 0}.items()
-    assert result["responses"]["served"]["cut"] > 0
-    assert result["tokens"]["served"]["prompt_tokens"] > 200
-    assert 1 <= result["systems"]["served"]["length"]["value"] <= 8

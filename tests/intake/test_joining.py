@@ -141,7 +141,7 @@ def test_line_aligned_text_must_have_one_line_per_example(cli):
 
 
 def test_transposed_references_are_refused():
-    with pytest.raises(kbrr.InputError, match="3 responses for 1 examples"):
+    with pytest.raises(kbrr.InputError, match="3 responses for 1 example"):
         kbrr.score(["a", "b", "c"], references=[["a", "b", "c"]])
 
 

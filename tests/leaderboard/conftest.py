@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import pytest
 
@@ -25,8 +26,12 @@ def outputs(name, share, seed=0):
 
 
 @pytest.fixture
-def board(cli):
+def board(cli, tmp_path_factory):
     """`strong` is clearly best, the twins cannot be told apart, and the last has markup for a name."""
+    made = tmp_path_factory.getbasetemp() / "board"
+    if made.exists():
+        shutil.copytree(made, ".", dirs_exist_ok=True)
+        return
     rows = (
         outputs("twin-a", 0.5, 1)
         + outputs("twin-b", 0.5, 2)
@@ -48,3 +53,4 @@ def board(cli):
     )
     added = cli("leaderboard", "add", "run")
     assert added.code == 0, added.err
+    shutil.copytree(".", made)

@@ -105,7 +105,7 @@ TAMPERING = {
 @pytest.mark.parametrize("problem", TAMPERING)
 def test_verify_fails_on_tampering(board, cli, problem):
     TAMPERING[problem]()
-    result = cli("leaderboard", "verify")
+    result = cli("leaderboard", "verify", ENTRY)
     [failed] = [line for line in result.out.splitlines() if "FAILED" in line]
     assert result.code == 1 and failed.startswith(str(ENTRY)) and problem in failed
 

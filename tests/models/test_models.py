@@ -34,10 +34,11 @@ def test_bertscores_defaults_are_refused_for_a_language_that_they_lack():
         kbrr.score(["a"], knowledge=["a"], metrics="bertscore_k", language="km")
 
 
-def test_cached_models_load_without_asking_the_hub():
+def test_cached_models_load_without_asking_the_hub(cli):
     command = ["bench", "run", "--system", "unbiased", "--limit", "1", "--seeds", "1"]
-    command = [sys.executable, "-m", "kbrr", *command, "--metrics", "ppl,bertscore_k,faithfulness_k,source_speaker"]
-    subprocess.run([*command, "--out", "first"], check=True, capture_output=True)
+    command += ["--metrics", "ppl,bertscore_k,faithfulness_k,source_speaker"]
+    assert cli(*command, "--out", "first").code == 0
+    command = [sys.executable, "-m", "kbrr", *command]
     asked = []
 
     class Hub(BaseHTTPRequestHandler):

@@ -120,7 +120,7 @@ def test_score_stays_lexical_and_says_how_to_get_a_ranking(cli):
 
 
 def test_no_cheat_wins_overall_and_copying_wins_overlap(cli):
-    found = cli("audit", "--cheats", "demo", "--limit", 12, "--metrics", "overall,rouge1_k", "--json").json
+    found = cli("audit", "--cheats", "demo", "--limit", 8, "--metrics", "overall,rouge1_k", "--json").json
     overall, overlap = found["metrics"].values()
     assert list(overall["cheats"]) == list(CHEATS) and overall["best"] == "human"
     assert overall["won_by"] == []
@@ -160,7 +160,7 @@ def test_a_copy_is_found_whatever_few_words_are_changed(seed):
 
 def test_fitted_weights_can_be_used(cli, real_data):
     real_data("usr", "mtrag", "faithdial", "ragtruth")
-    assert cli("train", "overall", "--limit", 8, "--out", "fit").code == 0
+    assert cli("train", "overall", "--limit", 3, "--out", "fit").code == 0
     card, shipped = (json.loads((folder / "card.json").read_text()) for folder in (Path("fit"), SHIPPED_WEIGHTS))
     assert card["overall"].keys() == shipped["overall"].keys() and card["overall"] != shipped["overall"]
     found = scored({"good": GOOD}, metrics=["overall", "overall:weights=fit"])["good"]

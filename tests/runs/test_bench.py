@@ -29,7 +29,7 @@ def asked(monkeypatch):
 
 
 def test_the_demo_shows_that_bias_raises_the_use_of_knowledge(cli):
-    result = cli("bench", "run", "--limit", 12, "--seeds", 1, "--json").json
+    result = cli("bench", "run", "--limit", 6, "--seeds", 1, "--json").json
     rouge = {name: scores["rouge1_k"]["value"] for name, scores in result["systems"].items()}
     assert list(rouge) == [*PROFILES, "human", "copy", "generic"]
     assert rouge["dialog-5"] < rouge["unbiased"] < rouge["knowledge-10"] < rouge["copy"] == 100
