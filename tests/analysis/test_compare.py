@@ -147,3 +147,15 @@ def test_a_dominant_group_widens_the_interval_and_the_report_says_so():
     low, high = jackknife_interval(totals, mean_of)
     assert report["system"]["recall_k"].high - report["system"]["recall_k"].low > 5 * (high - low)
     assert "largest group has 89%" in repr(report)
+
+
+def test_copies_within_a_group_do_not_narrow_the_interval_at_equal_length():
+    def at_equal_length(copies):
+        systems = {
+            name: [row | {"id": f"{row['id']}-{n}", "group": row["id"]} for row in rows[:40] for n in range(copies)]
+            for name, rows in {"base": replies(0.3, (10, 40), 0), "longer": replies(0.3, (20, 60), 1)}.items()
+        }
+        found = kbrr.score(systems, metrics="recall_k").comparisons[0].at_equal_length
+        return found.low, found.high
+
+    assert at_equal_length(copies=4) == pytest.approx(at_equal_length(copies=1))

@@ -157,3 +157,17 @@ def test_declining_is_no_silence_where_there_is_no_answer():
 )
 def test_a_reply_is_evasive_only_if_it_answers_nothing(reply, evades):
     assert is_evasive(reply) == evades
+
+
+class Mistakes(kbrr.MeanMetric):
+    better = "lower"
+
+    def values(self, examples, responses):
+        return [response.count("wrong") for response in responses]
+
+
+def test_where_less_is_better_fewer_silences_rank_first_and_then_the_lower_score():
+    systems = {"worse": ["wrong wrong"] * 8, "flawless but once silent": ["right"] * 7 + [""], "better": ["wrong"] * 8}
+    scored = kbrr.score(systems, knowledge=["k"] * 8, metrics=[Mistakes]).findings.scored
+    ranking = ranking_of(contenders_of(scored), "Mistakes", Rule.of(scored.metrics["Mistakes"]))
+    assert list(ranking.order) == ["better", "worse", "flawless but once silent"]

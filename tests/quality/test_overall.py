@@ -83,6 +83,12 @@ def test_declining_is_best_only_where_there_is_no_answer(question, told, should_
     assert (report["declines"]["overall"].value > 50) if should_decline else (report["declines"]["overall"].value == 0)
 
 
+def test_a_true_fact_informs_little_where_the_question_has_no_answer():
+    answered = scored({"tells": GOOD}, metrics=["informative"])["tells"]["informative"]
+    needless = scored({"tells": GOOD}, metrics=["informative"], answerability="UNANSWERABLE")["tells"]["informative"]
+    assert needless == pytest.approx(10) and answered > 50
+
+
 def test_without_knowledge_two_parts_drop_out_and_a_generic_reply_comes_last():
     reviews = {
         "The shower was cold every morning.": "We are sorry that your shower ran cold, and have had the boiler mended.",

@@ -59,3 +59,12 @@ def test_few_ratings_give_no_interval_however_many_rows_the_assistant_has():
 def test_a_metric_without_a_score_per_response_cannot_assist():
     with pytest.raises(kbrr.InputError, match="self_bleu cannot assist"):
         kbrr.score(["r"], knowledge=["k"], metrics="column:name=rating:assist=self_bleu")
+
+
+def test_an_assistant_that_is_better_when_lower_helps_as_much():
+    draw = np.random.default_rng(4)
+    ratings, is_rated = draw.normal(3, 1, 200), np.arange(200) % 5 == 0
+    guesses, by_errors = ratings + draw.normal(0, 0.3, 200), f"{ASSISTED}:better=lower"
+    expected = kbrr.score(rows_of(ratings, guesses, is_rated), metrics=[ASSISTED])["a"][ASSISTED]
+    found = kbrr.score(rows_of(ratings, -guesses, is_rated), metrics=[by_errors])["a"][by_errors]
+    assert (found.low, found.high) == pytest.approx((expected.low, expected.high))

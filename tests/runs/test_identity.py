@@ -199,3 +199,13 @@ def test_changed_scores_are_noticed_and_computed_again(cli):
     assert result.json == whole and "were changed" in result.err
     assert "were changed" in cli("score", "a.jsonl", "--out", "o").err
     assert cli("compare", "o").err == ""
+
+
+def test_replies_are_not_reused_when_a_plugins_options_change(install):
+    install("generator", echo=Echo)
+
+    def run(tone):
+        Path("mine.toml").write_text(f'generator = "echo"\noptions.tone = "{tone}"\n')
+        return kbrr.run("demo", "mine.toml", limit=1, seeds=1, metrics="length").folder
+
+    assert run("warm") == run("warm") != run("curt")

@@ -90,3 +90,13 @@ def test_holm_lies_between_no_correction_and_bonferroni(p_values):
 def test_wilcoxons_p_on_many_tied_scores_is_scipys(seed):
     first, second = np.random.default_rng(seed).integers(6, size=(2, 51 + 40 * seed)).astype(float)
     assert classical_tests(first, second).wilcoxon_p == pytest.approx(stats.wilcoxon(first - second).pvalue)
+
+
+def test_a_p_from_random_draws_is_never_zero():
+    assert p_of(*samples(60, shift=50)) == 1 / 10_001
+
+
+def test_a_swap_under_which_a_score_is_undefined_counts_against_rejecting():
+    first, second = np.zeros((2, 6, 2))
+    first[0], second[1] = (9, 1), (1, 1)
+    assert randomisation_p([(first, second)], mean_of, 10_000) == [1]
