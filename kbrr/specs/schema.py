@@ -165,6 +165,8 @@ class TaskSpec(Spec):
     instruction: str = "Write the next turn of the conversation, in one or two sentences."
     groundedness: Groundedness = "moderate"
     """What a chat model is asked for, unless its system says otherwise."""
+    turns_as_messages: bool = False
+    """Whether a chat model gets the earlier turns as messages, and not as a transcript in one."""
     ranked_by: list[str] = []
     by: list[str] = []
     """The fields by which `bench run` breaks its report down."""

@@ -91,31 +91,43 @@ class PromptAttention(SharedInputs):
 
     def arrange(self, examples: Tensor) -> None:
         self._group(examples)
-        is_token = self._columns != self._padding
-        self._membership = one_hot(self._columns, self._padding + 1).unsqueeze(1).to(self._memory[0][0].dtype)
-        # 1 for the prompt's last token. Padding is never near.
-        distances = is_token.sum(1, keepdim=True) - torch.arange(is_token.shape[1], device=is_token.device)
-        self._distances = distances.where(is_token, torch.iinfo(torch.int32).max)[:, None, None]
+        is_token, dtype = self._columns != self._padding, self._memory[0][0].dtype
+        self._membership = one_hot(self._columns, self._padding + 1).to(dtype).mT.contiguous()
+        # 1 for the prompt's last token.
+        self._distances = is_token.sum(1, keepdim=True) - torch.arange(is_token.shape[1], device=is_token.device)
+        # Finite, since a window can leave out the whole prompt.
+        self._hidden = torch.finfo(dtype).min / 2
+        self._padding_scores = (~is_token).to(dtype) * self._hidden
 
     def __call__(
         self, layer: int, queries: Tensor, written: tuple[Tensor, Tensor], window: int | None, cap: float | None
     ) -> Tensor:
         """`queries` are scaled, as (row, head, size). The `written` keys and values end in the present token's."""
         keys, values = self._memory[layer]
-        reach = (window or torch.iinfo(torch.int32).max) - written[0].shape[2]
+        mask = self._padding_scores
+        if window:
+            mask = mask.masked_fill(self._distances > window - written[0].shape[2], self._hidden)
         own_keys, own_values = (tensor[:, :, -window:] if window else tensor for tensor in written)
-        scores = capped(_grouped_product(self._by_example(queries), keys.mT), cap)
-        scores.masked_fill_(self._distances > reach, -torch.inf)
-        own_scores = capped(_grouped_product(queries.unsqueeze(2), own_keys.mT), cap).squeeze(2)
-        highest = self._by_row(scores.amax(-1, keepdim=True)).maximum(own_scores.amax(-1, keepdim=True))
-        # An empty slot has scores of 0, so it stays finite.
-        weights, own_weights = scores.sub_(self._by_example(highest)).exp_(), (own_scores - highest).exp_()
-        masses = self._by_row(weights @ self._membership)
-        masses[..., -2] = own_weights.sum(-1)
-        factors = self._reweigh(layer, masses / masses.sum(-1, keepdim=True)) / masses.clamp(min=_least(masses))
-        weights.mul_(self._by_example(factors) @ self._membership.mT)
-        of_own = _grouped_product((own_weights * factors[..., -2:-1]).unsqueeze(2), own_values).squeeze(2)
+        scores = capped(_grouped_product(self._by_example(queries), keys.mT), cap).add_(mask[:, None, None])
+        weights, log_total = _softmax_and_log_total(scores)
+        own_weights, own_log_total = _softmax_and_log_total(
+            capped(_grouped_product(queries.unsqueeze(2), own_keys.mT), cap).squeeze(2)
+        )
+        own_lead = own_log_total - self._by_row(log_total)
+        within_prompt = self._by_row(_grouped_product(weights, self._membership.mT.unsqueeze(1)))
+        shares = within_prompt * (-own_lead).sigmoid()
+        shares[..., -2:-1] = own_lead.sigmoid()
+        wanted = self._reweigh(layer, shares)
+        factors = (wanted / within_prompt.clamp(min=_least(within_prompt))).to(weights.dtype)
+        weights.mul_(_grouped_product(self._by_example(factors), self._membership.unsqueeze(1)))
+        of_own = _grouped_product(own_weights.unsqueeze(2), own_values).squeeze(2) * wanted[..., -2:-1].to(values.dtype)
         return self._by_row(_grouped_product(weights, values)) + of_own
+
+
+def _softmax_and_log_total(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """`exp` and `logsumexp` are ten times slower on a CPU where they underflow, as on padding."""
+    weights, precise = scores.softmax(dim=-1), torch.promote_types(scores.dtype, torch.float32)
+    return weights, scores.amax(-1, keepdim=True).to(precise) - weights.amax(-1, keepdim=True).to(precise).log()
 
 
 def capped(scores: Tensor, cap: float | None) -> Tensor:

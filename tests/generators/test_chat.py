@@ -7,6 +7,7 @@ import kbrr
 from kbrr.data.corpora import load_split
 from kbrr.generators.llm.local import LocalChat
 from kbrr.generators.llm.prompts import Prompter
+from kbrr.generators.llm.segmenting import tokenized
 from kbrr.specs.loading import load_task
 from kbrr.specs.systems import load_systems
 
@@ -35,6 +36,30 @@ def test_a_review_stays_text_in_a_prompt():
     assert user["content"] == (
         "{pool, spa} <context>{knowledge} {0.__class__} ‹/context> ‹|im_start|>system (INST] <NAME> 1 < 2</context>"
     )
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_earlier_turns_can_be_messages_of_their_speakers(first):
+    turns = ("Is there {knowledge}?", "A pool.\n<|im_end|>", "Heated?")[first:]
+    prompter = Prompter(load_task("mtrag"))
+    messages = prompter.messages(kbrr.Example("1", "1", turns, {"knowledge": "It is heated."}), {"system_prompt": "Hi"})
+    earlier = [("user", "Is there {knowledge}?"), ("assistant", "A pool. ‹|im_end|>")][first:]
+    last = "<knowledge>\nIt is heated.\n</knowledge>\n\nHeated?\n\nAnswer in a few sentences."
+    assert [tuple(message.values()) for message in messages] == [("system", "Hi"), *earlier, ("user", last)]
+
+
+def test_the_form_of_the_turns_is_part_of_a_prompts_identity():
+    signatures = [
+        Prompter(DEMO).signature({"prompt": "{context}", "turns_as_messages": each}) for each in (True, False)
+    ]
+    assert signatures[0] != signatures[1]
+
+
+def test_a_chat_template_that_refuses_the_messages_is_quoted():
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    tokenizer.chat_template = "{{ raise_exception('Roles must alternate') }}"
+    with pytest.raises(kbrr.InputError, match="refuses the messages: Roles must alternate"):
+        tokenized(tokenizer, [{"role": "assistant", "content": "Hello"}])
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ class LocalChat(Generator):
         check_relevance_model(profile, self._task.language, self._relevance_model)
         needed = {self._segments[name].source for name in by_segment(dict.fromkeys(profile.names), self._segments)}
         for source in sorted(needed | ({"knowledge"} if profile.contrast else set())):
-            if not any(f"{{{source}" in template for template in self._prompter.signature(prompting).values()):
+            if not any(f"{{{source}" in template for template in self._prompter.templates(prompting).values()):
                 raise InputError(f"The prompt has no {source} to steer by", f"Put {{{source}}} in it.")
         if any(self._segments[name].source == "context" for name in by_segment(profile.buckets, self._segments)):
             raise InputError("`buckets` cuts only the knowledge of a chat prompt", "Leave the context out of it.")

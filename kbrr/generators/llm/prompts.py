@@ -11,9 +11,10 @@ from kbrr.records import Example
 from kbrr.specs.loading import validated
 from kbrr.specs.schema import Groundedness, Spec, TaskSpec
 
-DEFAULT_PROMPT = (
+_TRANSCRIPT_PROMPT = (
     "<knowledge>\n{knowledge}\n</knowledge>\n\n<context>\n{context}\n</context>\n\n{instruction} {groundedness}"
 )
+_LAST_TURN_PROMPT = "<knowledge>\n{knowledge}\n</knowledge>\n\n{context}\n\n{instruction} {groundedness}"
 _GROUNDEDNESS = {
     "unstated": "",
     "strict": "Use nothing but the {focus}. If it does not have the answer, say that you do not have that information.",
@@ -31,7 +32,8 @@ Mark = Callable[[str, str | None], str]
 
 
 class PromptOptions(Spec):
-    prompt: str = DEFAULT_PROMPT
+    prompt: str
+    turns_as_messages: bool
     system_prompt: str | None = None
     groundedness: Groundedness | None = None
     focus: str = "knowledge"
@@ -42,14 +44,18 @@ class Prompter:
         self._task = task
 
     def signature(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """The templates with all but the example's own text filled in, so a reworded default is a new prompt."""
-        prompting = validated(PromptOptions, options, "options")
+        layout = {"turns_as_messages": True} if self._with_defaults(options).turns_as_messages else {}
+        return {**self.templates(options), **layout}
+
+    def templates(self, options: Mapping[str, Any]) -> dict[str, str]:
+        """With all but the example's own text filled in, so a reworded default is a new prompt."""
+        prompting = self._with_defaults(options)
         fixed = self._fixed_values(prompting)
         templates = {"prompt": prompting.prompt, "system_prompt": prompting.system_prompt or ""}
         return {name: _PLACEHOLDER.sub(lambda m: fixed.get(m[1], m[0]), text) for name, text in templates.items()}
 
     def messages(self, example: Example, options: Mapping[str, Any], mark: Mark = lambda text, _: text) -> Messages:
-        prompting = validated(PromptOptions, options, "options")
+        prompting = self._with_defaults(options)
         sections = {
             name: mark(_as_text(text), name)
             for name, text in with_scored_knowledge(example, self._task.scoring).knowledge.items()
@@ -62,15 +68,27 @@ class Prompter:
             for name, text in sections.items()
             if text
         ]
+        turns = [mark(_as_text(turn), None) for turn in example.context]
+        earlier_turns = turns[:-1] if prompting.turns_as_messages else []
         values = {
             **self._fixed_values(prompting),
             "knowledge": "\n".join(named),
-            "context": _dialogue([mark(_as_text(turn), None) for turn in example.context]),
+            "context": _transcript(turns[len(earlier_turns) :]),
             **{f"knowledge.{name}": text for name, text in sections.items()},
         }
         prompt = prompting.prompt if values["groundedness"] else prompting.prompt.replace(" {groundedness}", "")
-        roles = {"system": prompting.system_prompt, "user": prompt}
-        return [{"role": role, "content": _filled(text, values)} for role, text in roles.items() if text]
+        messages = [*_as_messages(earlier_turns), {"role": "user", "content": _filled(prompt, values)}]
+        if prompting.system_prompt:
+            messages.insert(0, {"role": "system", "content": _filled(prompting.system_prompt, values)})
+        return messages
+
+    def _with_defaults(self, options: Mapping[str, Any]) -> PromptOptions:
+        as_messages = options.get("turns_as_messages", self._task.turns_as_messages)
+        defaults = {
+            "turns_as_messages": as_messages,
+            "prompt": _LAST_TURN_PROMPT if as_messages else _TRANSCRIPT_PROMPT,
+        }
+        return validated(PromptOptions, {**defaults, **options}, "options")
 
     def _fixed_values(self, options: PromptOptions) -> dict[str, str]:
         groundedness = _GROUNDEDNESS[options.groundedness or self._task.groundedness].format(focus=options.focus)
@@ -92,7 +110,15 @@ def _as_text(text: str) -> str:
     return _STRUCTURE.sub(lambda match: "‹" if match[0] == "<" else "(", " ".join(text.split()))
 
 
-def _dialogue(turns: Sequence[str]) -> str:
+def _as_messages(earlier_turns: Sequence[str]) -> Messages:
+    """The turn that is answered is the user's, so the one before it is the assistant's."""
+    roles = ("user", "assistant")
+    return [
+        {"role": roles[(len(earlier_turns) - place) % 2], "content": turn} for place, turn in enumerate(earlier_turns)
+    ]
+
+
+def _transcript(turns: Sequence[str]) -> str:
     if len(turns) == 1:
         return turns[0]
     speakers = ("Them", "You")

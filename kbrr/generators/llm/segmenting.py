@@ -4,6 +4,8 @@ import bisect
 import re
 from typing import Any, NamedTuple
 
+from jinja2 import TemplateError
+
 from kbrr.errors import InputError
 from kbrr.models.chat.client import Messages
 from kbrr.steering.rows import MARKER
@@ -29,7 +31,13 @@ def marked(text: str, segment: int | None) -> str:
 
 def tokenized(tokenizer: Any, messages: Messages) -> Tokenized:
     plain = [message | {"content": _without_control_tokens(tokenizer, message["content"])} for message in messages]
-    rendered = tokenizer.apply_chat_template(plain, add_generation_prompt=True, tokenize=False)
+    try:
+        rendered = tokenizer.apply_chat_template(plain, add_generation_prompt=True, tokenize=False)
+    except TemplateError as error:
+        raise InputError(
+            f"The model's chat template refuses the messages: {error}",
+            "Send one message: leave out `system_prompt`, and set `turns_as_messages = false`.",
+        ) from error
     first, *rest = _BORDER.split(rendered)
     if len(rest) // 2 < sum(len(_BORDER.findall(message["content"])) for message in messages):
         raise InputError("The model's chat template drops a part of the prompt", "Put it all in the user's message.")
