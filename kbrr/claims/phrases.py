@@ -51,11 +51,11 @@ TELLING_QUESTION = regex.compile(
 _FEELING = r"(?:glad|happy|pleased|delighted|thrilled|sorry|grateful|thankful|sad|disappointed|honou?red|excited|here)"
 COURTESY = regex.compile(
     r"(?i)(?:(?:once again|again|many|big),? )*"
-    r"(?:thanks?\b|(?:i|we)(?:'\w+)?(?: [\w']+){0,3}? (?:hope|look(?:ing)? forward|thank|appreciate"
+    r"(?:thank(?:s|ing)?\b|(?:i|we)(?:'\w+)?(?: [\w']+){0,3}? (?:hope|look(?:ing)? forward|thank|appreciate"
     r"|apologi[sz]e|wish|value"
     r"|regret|love to (?:see|welcome|have|host)|can't wait|cannot wait)\b"
-    rf"|(?:(?:i|we)(?: am|'m| are|'re|'d be| would be|'ll be) )?(?:so |very |\w+ly )?{_FEELING}(?: (?:to|that|you|for"
-    r"|about|we|i|it|your)\b|\W*$)|(?:our|my) (?:\w+ )?apologies"
+    rf"|(?:(?:i|we)(?: am|'m| are|'re|'d be| would be|'ll be) )?(?:also )?(?:so |very |\w+ly )?{_FEELING}"
+    r"(?: (?:to|that|you|for|about|we|i|it|your)\b|\W*$)|(?:our|my) (?:\w+ )?apologies"
     r"|hope(?:fully)?\b|looking forward|(?:please )?(?:let (?:me|us) know|feel free|(?:do not|don't) hesitate"
     r"|accept (?:our|my))"
     r"|you(?:'re| are) welcome\W*$|if you (?:have|need) (?:any|more|further)|have an? (?:good|great|nice"
@@ -81,6 +81,8 @@ GOODWILL = regex.compile(
     r"|\b(?:is|'s) our (?:\w+ ){0,2}(?:priority|endeavou?r|aim|goal|pleasure)\b"
     r"|^it(?:'s| is| was)(?: \w+){1,4}? to (?:know|hear|learn|read|receive)\b|^(?:please )?(?:be|rest) assured"
     r"|\b(?:welcom(?:e|ing)|serv(?:e|ing)|host(?:ing)?|see(?:ing)?) you (?:again|back|soon)"
+    r"|\b(?:feel free|(?:do not|don't) hesitate) to (?:contact|call|ask|reach|write|get in)"
+    r"|^please (?:do )?(?:stay with|visit) us\b"
 )
 """What a reply to a review says of the guest's visit, or of the speaker's good intentions."""
 AFTER_A_COURTESY = regex.compile(
@@ -93,15 +95,14 @@ OUR_THING = regex.compile(
 MORE_ABOUT_IT = regex.compile(
     r"(?i),? (?:which|that (?:is|are|has|have|opens?))\b[^.!?;]*| (?:on|at|from) (?:the )?\d[^,.!?;]*"
 )
-WORDS_OF_COURTESY = frozenset(
-    "hotel inn property resort place team staff employees colleagues service services hospitality guest guests "
-    "customers best apologies apology attention standards standard expectations efforts goal priority pleasure way "
-    "part side end time opportunity chance future inconvenience experience stay visit trip rest day evening weekend "
-    "words comments feedback review rating issue issues problem problems matter trouble confusion concerns "
-    "answer conversation chat management manager family house home website location facilities amenities "
-    "rooms room city area help assistance associates departments department chef food ambience "
-    "staffs passages passage documents text context information data".split()
+TAKEN_FOR_GRANTED = frozenset(
+    "inn resort place employees colleagues part side end rest evening weekend trouble confusion conversation chat "
+    "manager family house home website location facilities amenities rooms room city area associates departments "
+    "department chef food ambience passages passage documents text context information data".split()
 )
+"""That "our" one of these exists needs no support."""
+NAMED_BY_THE_WORD_BEFORE = frozenset("service services facilities offer offers offerings".split())
+"""As in "our shuttle service"."""
 ABSTRACT_NOUN = regex.compile(r"(?:ity|ities|ness|ments?|ances?|ences?|ships?|isms?|skills|values|levels|members?)$")
 _JUDGEMENT = (
     r"(?:cool|awesome|amazing|interesting|great|good|nice|fun|funny|crazy|weird|sad|neat|wild|impressive|fascinating"

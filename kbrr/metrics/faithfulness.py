@@ -14,7 +14,7 @@ from kbrr.records import Example
 
 
 class _OfVerdicts(MeanMetric):
-    version = 2
+    version = 3
     sides = ("k",)
     is_neural = True
     worst: float = 0.0

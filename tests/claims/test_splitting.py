@@ -41,9 +41,33 @@ def test_markup_citations_and_courtesy_are_no_claims(response):
 
 
 @pytest.mark.parametrize(
+    "response",
+    [
+        *("Good news!", "Take your time!", "Safe travels!", "Don't worry.", "No problem at all.", "Fair enough."),
+        *("We truly loved hosting you.", "Your praise motivates our entire team.", "Thanking you for our rating."),
+        *("We hope that our constant endeavour pleased you.", "In case of need, feel free to contact reception."),
+    ],
+)
+def test_courtesy_in_any_wording_claims_nothing(response):
+    assert statements(response) == []
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        *("Free parking.", "Great views.", "We will refund you.", "You can stay two days.", "We have a hospital."),
+        *("The service is great.", "Guests love the staff.", "They need help.", "We are closed."),
+    ],
+)
+def test_one_concrete_word_or_a_third_party_makes_a_claim(response):
+    assert statements(response) == [response]
+
+
+@pytest.mark.parametrize(
     ("response", "expected"),
     [
         ("Enjoy our heated lagoon!", ["There is a heated lagoon."]),
+        ("Enjoy our shuttle service and our friendly service!", ["There is a shuttle service."]),
         ("Have you tried our tennis courts?", ["There are tennis courts."]),
         ("We strive to keep the bar open until 2 am.", ["We strive to keep the bar open until 2 am."]),
         ("The gym is new and the bar is small.", ["The gym is new.", "The bar is small."]),
