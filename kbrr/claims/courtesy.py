@@ -6,8 +6,8 @@ One word from outside the vocabulary, such as "refund" or "pool", is enough to m
 import regex
 
 from kbrr.claims.grammar import has_a_finite_verb
-from kbrr.tagging.chunks import listed
-from kbrr.tagging.english import content_words
+from kbrr.tagging.chunks import Chunk, listed
+from kbrr.tagging.english import content_words, usual_tag
 
 _FEELINGS = listed(
     "glad happy happiness pleased pleasure delight delightful thrill joy grateful gratitude thankful proud pride "
@@ -55,20 +55,35 @@ _VOCABULARY = frozenset(
     for word in _FEELINGS | _PRAISE | _FEEDBACK | _INTENTIONS | _HOSTING | _WISHES
     for form in (*(word + ending for ending in _ENDINGS), word.removesuffix("e") + "ing", word + "es")
 )
+_TAKEN_FOR_GRANTED = listed(
+    "inn resort place employees colleagues part side end rest evening weekend trouble confusion conversation chat "
+    "manager family house home website location facilities amenities rooms room city area associates departments "
+    "department chef food ambience passages passage documents text context information data"
+)
+_NAMED_BY_THE_WORD_BEFORE = listed("service services facilities offer offers offerings")
+"""As in "our shuttle service"."""
+_ABSTRACT_NOUN = regex.compile(r"(?:ity|ities|ness|ments?|ances?|ences?|ships?|isms?|skills|values|levels|members?)$")
 _WITHOUT_CONTENT = regex.compile(r"<(?:NAME|LOC)>|n't\b")
 _SPEAKER_OR_READER = regex.compile(r"(?i)\b(?:we|(?-i:us)|ours?|ourselves|you|yours?)\b")
 _OTHER_SUBJECT = regex.compile(r"(?i)\b(?:i|he|she|it|they|that|this)\b|^(?:guests|customers|staff)\b")
 _WISH = regex.compile(r"(?i)(?:please |do |don't )?(?:have|take|stay|come|sleep|worry|sounds|safe|happy|best|warm)\b")
 
 
-def is_a_word_of_courtesy(word: str) -> bool:
-    return word in _VOCABULARY
+def is_a_thing_on_offer(chunk: Chunk) -> bool:
+    """Whether to call it "ours" is to claim that it exists, as with a pool and not with a team."""
+    *modifiers, head = (word.text for word in chunk.words)
+    if head in _NAMED_BY_THE_WORD_BEFORE and modifiers:
+        head = modifiers[-1]
+        if usual_tag(head) not in ("NN", "NNS", "VBG"):
+            return False
+    goes_without_saying = head in _TAKEN_FOR_GRANTED or head in _VOCABULARY
+    return not (chunk.is_framing or goes_without_saying or _ABSTRACT_NOUN.search(head))
 
 
 def is_only_courtesy(clause: str) -> bool:
     """A statement that names neither party, such as that the service is great, stays a claim."""
     content = content_words(_WITHOUT_CONTENT.sub("", clause))
-    if not all(is_a_word_of_courtesy(word.text) for word in content):
+    if not all(word.text in _VOCABULARY for word in content):
         return False
     if _SPEAKER_OR_READER.search(clause) or _WISH.match(clause):
         return True

@@ -95,15 +95,6 @@ OUR_THING = regex.compile(
 MORE_ABOUT_IT = regex.compile(
     r"(?i),? (?:which|that (?:is|are|has|have|opens?))\b[^.!?;]*| (?:on|at|from) (?:the )?\d[^,.!?;]*"
 )
-TAKEN_FOR_GRANTED = frozenset(
-    "inn resort place employees colleagues part side end rest evening weekend trouble confusion conversation chat "
-    "manager family house home website location facilities amenities rooms room city area associates departments "
-    "department chef food ambience passages passage documents text context information data".split()
-)
-"""That "our" one of these exists needs no support."""
-NAMED_BY_THE_WORD_BEFORE = frozenset("service services facilities offer offers offerings".split())
-"""As in "our shuttle service"."""
-ABSTRACT_NOUN = regex.compile(r"(?:ity|ities|ness|ments?|ances?|ences?|ships?|isms?|skills|values|levels|members?)$")
 _JUDGEMENT = (
     r"(?:cool|awesome|amazing|interesting|great|good|nice|fun|funny|crazy|weird|sad|neat|wild|impressive|fascinating"
     r"|wonderful|lovely|terrible|awful|strange|surprising|incredible|hilarious|a lot|a shame|too bad)"

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from kbrr.claims import phrases
-from kbrr.claims.courtesy import is_a_word_of_courtesy, is_only_courtesy
+from kbrr.claims.courtesy import is_a_thing_on_offer, is_only_courtesy
 from kbrr.claims.grammar import (
     LONGEST_CLAIM,
     Span,
@@ -17,8 +17,7 @@ from kbrr.claims.grammar import (
     with_pronoun_resolved,
 )
 from kbrr.data.masking.frame import frame_spans
-from kbrr.tagging.chunks import Chunk
-from kbrr.tagging.english import chunks_of, usual_tag
+from kbrr.tagging.english import chunks_of
 from kbrr.text.abstentions import abstention_start
 from kbrr.text.cleaning import blanked, with_markup_blanked
 from kbrr.text.quantities import quantities_in
@@ -128,22 +127,12 @@ def _presupposed(sentence: str, span: Span) -> Iterator[Part]:
             continue
         start = found.start("thing")
         end, head = start + chunk.end - chunk.start, chunk.words[-1].text
-        if _is_a_thing(chunk) or _has_a_figure(sentence[start:end]):
+        if is_a_thing_on_offer(chunk) or _has_a_figure(sentence[start:end]):
             more = phrases.MORE_ABOUT_IT.match(sentence, end, span[1])
             thing = sentence[start : more.end() if more else end]
             article = "an" if thing[0] in "aeiou" else "a"
             verb = "are" if regex.search(r"[^su]s$", head) else f"is {article}"
             yield _part((start, start + len(thing)), f"There {verb} {thing}")
-
-
-def _is_a_thing(chunk: Chunk) -> bool:
-    *modifiers, head = (word.text for word in chunk.words)
-    if head in phrases.NAMED_BY_THE_WORD_BEFORE and modifiers:
-        head = modifiers[-1]
-        if usual_tag(head) not in ("NN", "NNS", "VBG"):
-            return False
-    goes_without_saying = head in phrases.TAKEN_FOR_GRANTED or is_a_word_of_courtesy(head)
-    return not (chunk.is_framing or goes_without_saying or phrases.ABSTRACT_NOUN.search(head))
 
 
 def _has_a_figure(text: str) -> bool:
