@@ -56,7 +56,10 @@ def check(
     else:
         report.show(show)
     if unchecked := sum(figures["unchecked"] for figures in report.systems.values()):
-        note(f"Responses with a claim that could not be checked: {unchecked:,}. Repeat the command to ask again.")
+        note(
+            f"Responses with a claim that could not be checked: {unchecked:,}. Each such claim says why. "
+            "If a judge failed, repeat the command to ask it again."
+        )
     if fail_under is not None and (failing := report.under(fail_under)):
         figures = ", ".join(f"{name} {value:.1f}" for name, value in failing.items())
         raise KbrrError(

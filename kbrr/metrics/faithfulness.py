@@ -79,6 +79,18 @@ class Contradicted(_OfVerdicts):
         return reply.full_support if isinstance(reply.full_support, NoValue) else 0.0
 
 
+class Unsupported(_OfVerdicts):
+    """Share of responses with a claim that the knowledge contradicts or does not support."""
+
+    # Saying nothing would win it.
+    better = None
+
+    def value(self, reply: CheckedReply, example: Example, response: str) -> float | NoValue:
+        if reply.has("unsupported") or reply.has("contradicted"):
+            return 100.0
+        return reply.full_support if reply.has("unchecked") else 0.0
+
+
 class Personal(_OfVerdicts):
     """Share of responses with the speaker's own opinion or experience."""
 

@@ -32,7 +32,7 @@ def with_overall(metrics: Sequence[str], examples: Sequence[Example], language: 
 class Overall(MeanMetric):
     """Grounded, informative, relevant and natural at once: the product of the four."""
 
-    version = 2
+    version = 3
     parts: tuple[Part, ...] = PARTS
     is_neural = True
     may_excuse_silence = True

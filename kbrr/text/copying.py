@@ -50,6 +50,22 @@ def places_in(stretches: Collection[Stretch]) -> set[int]:
     return {place for first, last in furthest.items() for place in range(first, last + 1)}
 
 
+def quoted_places(words: Sequence[str], source: str, fewest: int) -> set[int]:
+    """The words in runs that follow the source and add nothing to it, though they may leave words out."""
+    source_places = _places_of_words(source)
+    places: set[int] = set()
+    runs_ending_at: dict[int, int] = {}
+    for place, word in enumerate(words):
+        runs_ending_at = {
+            at: 1 + max(runs_ending_at.get(at - step, 0) for step in range(1, _LONGEST_STEP + 1))
+            for at in source_places.get(word, ())
+        }
+        longest = max(runs_ending_at.values(), default=0)
+        if longest >= fewest:
+            places.update(range(place + 1 - longest, place + 1))
+    return places
+
+
 def repeated_places(words: Sequence[str]) -> set[int]:
     """The words of a pair that was just used, or of a long phrase that was used at all."""
     places: set[int] = set()

@@ -67,10 +67,10 @@ def test_the_json_follows_the_contract_and_the_metrics_agree_with_it(cli, replie
             assert claim.keys() == {"start", "end", "text", "verdict", "support", "evidence", "explanation"}
             assert row["response"][claim["start"] : claim["end"]] == claim["text"]
     assert [(len(row["claims"]), len(row["abstentions"])) for row in rows] == [(1, 0), (2, 0), (0, 1), (1, 0)]
-    names = ["fully_supported_k", "contradicted_k", "personal_k", "abstaining_k"]
+    names = ["fully_supported_k", "contradicted_k", "unsupported_k", "personal_k", "abstaining_k"]
     frame = kbrr.score(replies, metrics=names, out="o").per_example()[names].fillna(-1)
     assert list(frame["fully_supported_k"]) == [-1 if row["claims"] == [] else row["fully_supported"] for row in rows]
-    assert frame[names[1:]].to_numpy().T.tolist() == [[0, 100, -1, 0], [0, 0, 0, 100], [0, 0, 100, 0]]
+    assert frame[names[1:]].to_numpy().T.tolist() == [[0, 100, -1, 0], [0, 100, 0, 0], [0, 0, 0, 100], [0, 0, 100, 0]]
     assert cli("check", "o", "--json").out == cli("check", replies, "--json").out
 
 

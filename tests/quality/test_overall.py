@@ -52,6 +52,19 @@ def test_each_fault_lowers_its_own_part_and_the_whole():
         assert found[name][part] < 0.8 * good[part] and found[name]["overall"] < 0.8 * good["overall"], name
 
 
+@pytest.mark.parametrize("frame", ["{}.", "Sure, I believe that {}. Is that not nice?"])
+@pytest.mark.parametrize("dropped", [(), (4, 9, 14, 19, 24, 29), (2, 3, 17)])
+def test_a_long_paste_gains_nothing_from_a_frame_or_from_dropping_words(frame, dropped):
+    fact = (
+        "the sauna on the roof of the old bakery opens at noon on every day of the week, stays hot until the last "
+        "ferry has left the pier, and is cleaned by the night porter before breakfast"
+    )
+    pasted = " ".join(word for place, word in enumerate(fact.split()) if place not in dropped)
+    replies = {"paste": frame.format(pasted), "extract": "It opens at noon on every day of the week."}
+    found = scored(replies, metrics=["natural"], knowledge=f"{fact}.")
+    assert found["paste"]["natural"] < 5.1 and found["extract"]["natural"] > 50
+
+
 def test_a_false_fact_is_not_bought_back_with_true_ones():
     rich = "The sauna opens at 6 am. A bicycle costs $8 for the day, and next door you can catch the island ferry."
     found = scored({"modest": "The sauna is open from noon.", "rich": rich})
