@@ -2,39 +2,20 @@
 
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from kbrr.analysis.curves import Points, curves_of
 from kbrr.analysis.findings import Findings
 from kbrr.analysis.pairing import UNBIASED
 from kbrr.analysis.results import Comparison
 from kbrr.progress import printable
-from kbrr.runs.run import System
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Points = list[tuple[float, str]]
-"""Strengths in order, each with its system."""
-Curves = dict[tuple[str, str], Points]
-
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _PANELS_ACROSS = 3
-
-
-def curves_of(systems: Mapping[str, System]) -> Curves:
-    """By task and family. The task's unbiased system is the point at 1 on each of its curves."""
-    unbiased = {system.origin: name for name, system in systems.items() if system.own_name == UNBIASED}
-    curves: Curves = defaultdict(list)
-    for name, system in systems.items():
-        if system.record.curve:
-            family, strength = system.record.curve
-            curves[system.origin, family].append((strength, name))
-    return {
-        (origin, family): sorted(points + ([(1.0, unbiased[origin])] if origin in unbiased else []))
-        for (origin, family), points in curves.items()
-    }
 
 
 def bias_figure(findings: Findings, metrics: Sequence[str] | None = None) -> "Figure":

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
+from kbrr.analysis.curves import curves_of
 from kbrr.analysis.findings import Findings
 from kbrr.errors import InputError, first_line, unknown_name
 from kbrr.metrics.names import first_of_side, split_names
 from kbrr.report import exports, markup, row_files
 from kbrr.report.attention import attention_appendix
-from kbrr.report.bias_plot import bias_figure, curves_of
+from kbrr.report.bias_plot import bias_figure
 from kbrr.report.layout import Depth, document_of
 from kbrr.report.published import SOURCE, published_beside, published_tables
 from kbrr.report.table import Appendix, Document

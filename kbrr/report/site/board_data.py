@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from kbrr.analysis.curves import curves_of
 from kbrr.analysis.standings import Contender, Ranking, Standings, ranking_of
 from kbrr.metrics.names import first_of_side
 from kbrr.records import Example, Passage, Response
-from kbrr.report.bias_plot import curves_of
 from kbrr.report.site.explaining import label_of, lead_sentence
 from kbrr.report.standings import rank_text
 from kbrr.runs.scored_texts import ScoredTexts
