@@ -45,7 +45,7 @@ def power(
     pairs = baseline_pairs(run.systems, baseline)
     if not pairs:
         raise InputError("The pilot has no two systems to compare", "Add one, or name a reference row as --baseline.")
-    scored = Scorer(run).score(run)
+    scored = Scorer(run).score(run, caches_neural=True)
     bound = scored.metrics[chosen.names[0]]
     if not bound.is_additive:
         raise InputError(f"{bound.name} is not a sum over examples, and so has no test", "Plan for another metric.")

@@ -126,7 +126,7 @@ def compare(
         if not run.metrics:
             raise InputError("These runs have no metric in common", "Name some with --metrics.")
         run = replace(run, metrics=with_chance_levels(run.metrics)) if chance else run
-        return Report(analyse(Scorer(run).score(run), baseline, as_list(by), largest))
+        return Report(analyse(Scorer(run).score(run, caches_neural=True), baseline, as_list(by), largest))
 
 
 def _run_of(given: Any, metrics: Metrics | None) -> Run:

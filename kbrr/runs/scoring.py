@@ -72,13 +72,19 @@ class Scorer:
         bound = {name: self._bind(name, run) for name in (*run.metrics, LENGTH)}
         self.metrics = {name: metric for name, metric in bound.items() if metric}
 
-    def score(self, run: Run, save_to: Path | None = None) -> ScoredRun:
-        """The run's systems on this scorer's examples and metrics."""
+    def score(self, run: Run, save_to: Path | None = None, *, caches_neural: bool = False) -> ScoredRun:
+        """The run's systems on this scorer's examples and metrics.
+
+        With `caches_neural`, scores that take a model go to the shared cache, where no folder may be written to.
+        """
         systems = {name: self._prepared(name, system) for name, system in run.systems.items()}
         metrics, keys = {}, self._keys(systems, None)
         changed: set[Path] = set()
         for name, metric in self.metrics.items():
-            cache = ScoreCache(metric.record.key, run.folders, save_to)
+            if caches_neural and metric.implementation.is_neural:
+                cache = ScoreCache(metric.record.key, [cache_home(), *run.folders], cache_home())
+            else:
+                cache = ScoreCache(metric.record.key, run.folders, save_to)
             for folder in {path.parent for path in cache.changed} - changed:
                 note(f"Saved scores in {folder} were changed, so they are computed again.")
                 changed.add(folder)

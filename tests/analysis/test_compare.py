@@ -6,6 +6,7 @@ import pytest
 
 import kbrr
 from kbrr.metrics.base import counted, mean_of
+from kbrr.metrics.overall import Overall
 from kbrr.stats.resampling import jackknife_interval, sum_by_group
 from tests.helpers import made_up_rows
 
@@ -23,6 +24,16 @@ def test_separate_runs_compare_as_if_scored_together(cli):
     assert list(cli("compare", *folders, "--json").json["systems"]["weak"]) == ["recall_k"]
     assert cli("compare", *folders, "--metrics", "recall_k,chrf_k", "--json").json == together
     assert sorted((path, path.stat().st_mtime_ns) for path in Path().rglob("*")) == before
+
+
+def test_a_models_scores_that_a_folder_lacks_are_computed_once(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("KBRR_DATA", str(tmp_path_factory.mktemp("data")))
+    folder = saved("one", "weak", made_up_rows()[:4])
+    before = sorted(Path().rglob("*"))
+    first = kbrr.compare(folder, metrics="natural").to_dict()
+    monkeypatch.delattr(Overall, "value")
+    assert kbrr.compare(folder, metrics="natural").to_dict() == first
+    assert sorted(Path().rglob("*")) == before
 
 
 def test_runs_on_other_examples_are_not_compared(cli):
