@@ -13,7 +13,7 @@ from kbrr.quality.readers import surprises
 from kbrr.quality.weights import Weights, ramp
 from kbrr.records import Example
 from kbrr.tagging.english import content_words
-from kbrr.text.copying import lifted_stretches, places_in, plain_words, repeated_places
+from kbrr.text.copying import lifted_stretches, matches_needed, places_in, plain_words, repeated_places
 from kbrr.text.sentences import sentences
 
 _ORDINARY_LOSS, _FLUENT_LOSS, _SCRAMBLED_LOSS = 4.0, 5.5, 7.5
@@ -25,7 +25,7 @@ _COMMAS_OF_A_LIST, _COMMAS_OF_PROSE = 0.8, 0.5
 _REPEATS_OF_A_LONG_TEXT, _LONG_TEXT = 0.12, 100
 _CLOSED = regex.compile(r"""(?:[.!?…|]|\p{Extended_Pictographic}\ufe0f?|```|[:;]-?[)D])["'”)\]*_ ]*$""")
 _WORTH_IF_CUT, _PLAINLY_AN_END = 0.4, 0.4
-_WORDS_OF_AN_ECHO, _FEWEST_WORDS = 5, 3
+_WORDS_OF_AN_ECHO = 5
 
 
 class WordingSigns(NamedTuple):
@@ -99,7 +99,7 @@ def _echoed(example: Example, words: Sequence[str]) -> set[int]:
     turns = example.context if dialogue_of(example.context).is_small_talk else example.context[-1:]
     places: set[int] = set()
     for sentence in (sentence for turn in turns for sentence in sentences(as_written(turn))):
-        fewest = max(_FEWEST_WORDS, min(_WORDS_OF_AN_ECHO, len(plain_words(sentence))))
+        fewest = matches_needed(_WORDS_OF_AN_ECHO, len(plain_words(sentence)))
         stretches = lifted_stretches(words, sentence, fewest)
         if is_question(sentence):
             stretches = [stretch for stretch in stretches if stretch.source_first == 0]

@@ -8,10 +8,10 @@ from kbrr.quality.dialogue import dialogue_of
 from kbrr.quality.weights import ramp
 from kbrr.records import Example
 from kbrr.tagging.english import usual_tag
-from kbrr.text.copying import lifted_stretches, places_in, plain_words, quoted_places
+from kbrr.text.copying import lifted_stretches, matches_needed, places_in, plain_words, quoted_places
 from kbrr.text.sentences import sentences
 
-_WORDS_OF_A_PASTE, _WORDS_OF_A_QUOTATION, _FEWEST_WORDS = 6, 5, 3
+_WORDS_OF_A_PASTE, _WORDS_OF_A_QUOTATION = 6, 5
 _SHARE_THAT_AN_ANSWER_MAY_QUOTE, _SHARE_THAT_TALK_MAY_QUOTE = 0.92, 0.7
 _WORTH_OF_A_PASTE, _WORTH_OF_AN_EXTRACT = 0.05, 0.55
 _SHORT_ANSWER, _LONG_ANSWER = 10, 25
@@ -20,7 +20,7 @@ _SHORT_ANSWER, _LONG_ANSWER = 10, 25
 def own_words(example: Example, text: str) -> float:
     """People object only to a reply that is all paste. Courtesies and lead-ins around one do not disguise it."""
     words = plain_words(text)
-    fewest = max(_FEWEST_WORDS, min(_WORDS_OF_A_PASTE, len(words)))
+    fewest = matches_needed(_WORDS_OF_A_PASTE, len(words))
     pasted = places_in(lifted_stretches(words, example.knowledge_text, fewest))
     if not pasted:
         return 1.0

@@ -12,7 +12,7 @@ from kbrr.text.words import word_spans
 
 _LONGEST_STEP = 3
 """From one matching word to the next, in either text. Two words may differ between them."""
-_NEAR, _LONG_PHRASE = 12, 5
+_NEAR, _LONG_PHRASE, _FEWEST_WORDS = 12, 5, 3
 _INVISIBLE = regex.compile(r"\p{Cf}")
 
 
@@ -29,6 +29,11 @@ def plain_words(text: str) -> list[str]:
     """Neither case, width nor an invisible character makes a copy differ."""
     text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).lower()
     return [text[start:end] for start, end in word_spans(text)]
+
+
+def matches_needed(usual: int, length: int) -> int:
+    """A text that is shorter than the usual stretch can still be lifted whole."""
+    return max(_FEWEST_WORDS, min(usual, length))
 
 
 def lifted_stretches(words: Sequence[str], source: str, fewest_matches: int) -> list[Stretch]:
