@@ -1,12 +1,13 @@
 """What a reader must know to read the tables rightly."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from statistics import fmean
 
 import numpy as np
 
 from kbrr.analysis.findings import Findings, cut_prompts, response_counts, token_counts
+from kbrr.analysis.results import Estimate
 from kbrr.errors import first_few, quantity
 from kbrr.intake.examples import SHARED_KNOWLEDGE
 from kbrr.metrics.bleu import Bleu
@@ -188,8 +189,7 @@ def _undefined(findings: Findings) -> Iterator[str]:
             f"{name} has no value where {why}: {', '.join(systems)}." for why, systems in left_out.items() if systems
         )
         if any(covers_less(estimate, estimates.values()) and estimate.n for estimate in estimates.values()):
-            shares = ", ".join(f"{system} {percent(estimate.coverage or 0)}" for system, estimate in estimates.items())
-            yield f"‡ Coverage of {name}: {shares}. Two systems are compared where both have a value."
+            yield f"‡ Coverage of {name}: {_coverages(estimates)}. Two systems are compared where both have a value."
         for result in estimates.values():
             if result.reason:
                 reasons[f"{'No value' if result.value is None else 'No interval or test'}, as {result.reason}"][
@@ -200,6 +200,15 @@ def _undefined(findings: Findings) -> Iterator[str]:
             reasons[f"Not compared, as {found.reason}"][found.metric] = None
     for reason, metrics in reasons.items():
         yield f"{reason}: {', '.join(metrics)}."
+
+
+def _coverages(estimates: Mapping[str, Estimate]) -> str:
+    shares = {system: estimate.coverage or 0 for system, estimate in estimates.items()}
+    complete = [system for system, share in shares.items() if share == 1]
+    if len(complete) <= 1:
+        return ", ".join(f"{system} {percent(share)}" for system, share in shares.items())
+    partial = ", ".join(f"{system} {percent(share)}" for system, share in shares.items() if share < 1)
+    return f"{partial}, all others 100%"
 
 
 def _length_effects(findings: Findings) -> Iterator[str]:

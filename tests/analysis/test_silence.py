@@ -107,6 +107,16 @@ def test_a_system_that_is_silent_on_the_hard_half_gets_no_star_and_its_coverage_
     assert "‡ Coverage of faithfulness_k: tries 100%, silent 50.0%" in " ".join(repr(report).split())
 
 
+def test_the_coverage_note_names_only_the_systems_that_fall_short():
+    fact = "We open at nine."
+    rows = [
+        {"id": n, "system": name, "knowledge": fact, "response": "" if name == "quiet" and n < 4 else fact}
+        for name in ["a", "b", "quiet"]
+        for n in range(8)
+    ]
+    assert "‡ Coverage of ppl: quiet 50.0%, all others 100%." in " ".join(repr(kbrr.score(rows, metrics="ppl")).split())
+
+
 def test_skipping_the_examples_that_one_loses_earns_no_star_and_a_real_lead_keeps_its_own():
     def system(name, recalls):
         return [
