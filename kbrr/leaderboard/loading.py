@@ -13,7 +13,6 @@ from kbrr.leaderboard.boards import Board, board_folders, entry_folders, read_bo
 from kbrr.leaderboard.entries import read_entry, read_outputs
 from kbrr.leaderboard.references import reference_rows
 from kbrr.leaderboard.rescoring import is_outdated, rescored
-from kbrr.locations import cache_home
 from kbrr.metrics.names import parse
 from kbrr.metrics.overall import OVERALL, with_overall
 from kbrr.progress import note
@@ -120,8 +119,8 @@ def _standings_of_run(run: Run, ranked_by: Sequence[str]) -> Standings:
     if not metrics:
         raise InputError("These runs have no metric in common", "Score them with the same metrics.")
     attention = read_attention(run.folders[0]) if len(run.folders) == 1 else {}
-    run = replace(run, metrics=metrics, folders=[*run.folders, cache_home()])
-    scored = Scorer(run).score(run, save_to=cache_home())
+    run = replace(run, metrics=metrics)
+    scored = Scorer(run).score_with_shared_cache(run)
     contenders = contenders_of(scored)
     rules = {name: Rule.of(scored.metrics[name]) for name in scored.run.metrics}
     return replace(_standings(run.setting, contenders, rules, ranked_by, run.examples), attention=attention)

@@ -7,7 +7,6 @@ from pathlib import Path
 from kbrr.analysis.standings import Contender, contenders_of
 from kbrr.data.corpora import spread_sample
 from kbrr.leaderboard.boards import Board
-from kbrr.locations import cache_home
 from kbrr.metrics.names import is_neural
 from kbrr.records import Example
 from kbrr.runs.external import task_run
@@ -40,8 +39,7 @@ def reference_systems(board: Board, examples: Sequence[Example], taken: Mapping[
 def _contenders(run: Run, saved_in: Sequence[Path] | None) -> dict[str, Contender]:
     if saved_in is None:
         return contenders_of(Scorer(run).score(run))
-    cache = cache_home()
-    return contenders_of(Scorer(run).score(replace(run, folders=[*saved_in, cache]), save_to=cache))
+    return contenders_of(Scorer(run).score_with_shared_cache(replace(run, folders=list(saved_in))))
 
 
 def _joined(on_all: Contender, on_sample: Contender, order: Sequence[str]) -> Contender:

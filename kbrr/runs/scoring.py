@@ -75,7 +75,7 @@ class Scorer:
     def score(self, run: Run, save_to: Path | None = None, *, caches_neural: bool = False) -> ScoredRun:
         """The run's systems on this scorer's examples and metrics.
 
-        With `caches_neural`, scores that take a model go to the shared cache, where no folder may be written to.
+        With `caches_neural`, scores that take a model are saved in the shared cache, and not in `save_to`.
         """
         systems = {name: self._prepared(name, system) for name, system in run.systems.items()}
         metrics, keys = {}, self._keys(systems, None)
@@ -103,9 +103,9 @@ class Scorer:
         return ScoredRun(replace(run, metrics=names), self.examples, metrics, systems)
 
     def score_with_shared_cache(self, run: Run) -> ScoredRun:
-        """For responses that have no run folder of their own."""
+        """Reuses the scores in the run's folders and in the shared cache, and saves new ones only in the cache."""
         cache = cache_home()
-        return self.score(replace(run, folders=[cache]), save_to=cache)
+        return self.score(replace(run, folders=[*run.folders, cache]), save_to=cache)
 
     def _bind(self, name: str, run: Run) -> BoundMetric | None:
         """A metric that a run folder names and that is not at hand is read from its saved scores."""
